@@ -1,0 +1,99 @@
+package matrix
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+)
+
+// Batch is a sequence of square matrices, stored back to back. Their orders may differ.
+// The zero Batch is empty and ready to use.
+type Batch[T Scalar] struct {
+	runs []Run
+	data []T
+}
+
+// Run describes consecutive matrices of one order within a batch.
+type Run struct {
+	Order  int
+	Count  int
+	First  int // index of the first matrix
+	Offset int // index of its first element in Data
+}
+
+// AnyBatch is a *Batch of any number type.
+type AnyBatch interface {
+	// Len returns the number of matrices.
+	Len() int
+	// Runs describes the orders. The caller must not change the result.
+	Runs() []Run
+	// Validate returns an error if the batch is past a limit.
+	Validate() error
+	isBatch()
+}
+
+// NewBatch returns count zero matrices of one order.
+func NewBatch[T Scalar](order, count int) *Batch[T] {
+	b := &Batch[T]{data: make([]T, order*order*count)}
+	if count > 0 {
+		b.runs = []Run{{Order: order, Count: count}}
+	}
+	return b
+}
+
+func (*Batch[T]) isBatch() {}
+
+// Len returns the number of matrices.
+func (b *Batch[T]) Len() int {
+	if len(b.runs) == 0 {
+		return 0
+	}
+	last := b.runs[len(b.runs)-1]
+	return last.First + last.Count
+}
+
+// Runs describes the orders. The caller must not change the result.
+func (b *Batch[T]) Runs() []Run { return b.runs }
+
+// Data returns the elements of all the matrices, shared with the batch.
+func (b *Batch[T]) Data() []T { return b.data }
+
+// At returns matrix i. It shares its elements with the batch until the next Append.
+func (b *Batch[T]) At(i int) Dense[T] {
+	run := b.runs[sort.Search(len(b.runs), func(r int) bool { return b.runs[r].First > i })-1]
+	n := run.Order
+	start := run.Offset + (i-run.First)*n*n
+	return Dense[T]{n, n, slices.Clip(b.data[start : start+n*n])}
+}
+
+// Append adds a zero matrix and returns it, as At would.
+func (b *Batch[T]) Append(order int) Dense[T] {
+	if len(b.runs) == 0 || b.runs[len(b.runs)-1].Order != order {
+		b.runs = append(b.runs, Run{Order: order, First: b.Len(), Offset: len(b.data)})
+	}
+	b.runs[len(b.runs)-1].Count++
+	start := len(b.data)
+	b.data = append(b.data, make([]T, order*order)...)
+	return Dense[T]{order, order, b.data[start:]}
+}
+
+// Reset empties the batch and keeps its memory for reuse.
+func (b *Batch[T]) Reset() { b.runs, b.data = b.runs[:0], b.data[:0] }
+
+// Clone returns a copy with elements of its own.
+func (b *Batch[T]) Clone() *Batch[T] {
+	return &Batch[T]{slices.Clone(b.runs), slices.Clone(b.data)}
+}
+
+// Validate returns an error if the batch is past a limit.
+func (b *Batch[T]) Validate() error {
+	if b.Len() > MaxDimension {
+		return fmt.Errorf("a batch of %d matrices is past the limit of %d", b.Len(), MaxDimension)
+	}
+	for _, run := range b.runs {
+		if run.Order < 0 || run.Order > MaxOrder {
+			return fmt.Errorf("order %d is not between 0 and %d", run.Order, MaxOrder)
+		}
+	}
+	return nil
+}
