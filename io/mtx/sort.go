@@ -1,0 +1,42 @@
+package mtx
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/gpumat/gpumat/matrix"
+)
+
+func byPosition[T matrix.Scalar](a, b matrix.Entry[T]) int {
+	return cmp.Or(cmp.Compare(a.Row, b.Row), cmp.Compare(a.Col, b.Col))
+}
+
+// sorted orders entries by row and then column, in linear time. It is stable, so repeats are summed
+// in the order of the text. It may overwrite its argument.
+func sorted[T matrix.Scalar](entries []matrix.Entry[T], rows, cols int) []matrix.Entry[T] {
+	if slices.IsSortedFunc(entries, byPosition) {
+		return entries
+	}
+	const digitBits = 11
+	colBits := bits.Len(uint(cols - 1))
+	keyBits := colBits + bits.Len(uint(rows-1))
+	spare := make([]matrix.Entry[T], len(entries))
+	for shift := 0; shift < keyBits; shift += digitBits {
+		mask := 1<<min(digitBits, keyBits-shift) - 1
+		digit := func(e matrix.Entry[T]) int { return (int(e.Row)<<colBits | int(e.Col)) >> shift & mask }
+		next := make([]int, mask+2)
+		for _, e := range entries {
+			next[digit(e)+1]++
+		}
+		for d := range mask {
+			next[d+1] += next[d]
+		}
+		for _, e := range entries {
+			spare[next[digit(e)]] = e
+			next[digit(e)]++
+		}
+		entries, spare = spare, entries
+	}
+	return entries
+}
