@@ -1,0 +1,105 @@
+// Package cpu runs the solvers on the processor's cores, in pure Go.
+package cpu
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/gpumat/gpumat/backend"
+	"github.com/gpumat/gpumat/internal/parallel"
+	"github.com/gpumat/gpumat/matrix"
+)
+
+const (
+	// panelWidth is how many columns are eliminated between updates of the rest of a matrix.
+	panelWidth = 32
+	// parallelWork is the fewest multiply-adds that repay starting goroutines.
+	parallelWork = 1 << 16
+)
+
+type device struct {
+	threads int
+}
+
+// New returns a backend that uses up to the given number of threads, or every available core
+// if that is 0.
+func New(threads int) backend.Backend { return device{parallel.Threads(threads)} }
+
+func (device) Name() string { return "cpu" }
+
+func (d device) Device() string { return fmt.Sprintf("%s CPU, threads: %d", runtime.GOARCH, d.threads) }
+
+func (device) Close() error { return nil }
+
+// threadsFor returns the threads worth using on so many multiply-adds.
+func threadsFor(threads, work int) int { return max(1, min(threads, work/parallelWork)) }
+
+// measure times compute, which overwrites data, as backend.Timings describes.
+func measure[T any](data []T, repeat int, compute func() error) (backend.Timings, error) {
+	var timings backend.Timings
+	var input []T
+	if repeat > 0 {
+		input = slices.Clone(data)
+		if err := compute(); err != nil {
+			return timings, err
+		}
+	}
+	for range max(1, repeat) {
+		copy(data, input)
+		start := time.Now()
+		if err := compute(); err != nil {
+			return timings, err
+		}
+		timings.Compute = append(timings.Compute, time.Since(start))
+	}
+	return timings, nil
+}
+
+// worker is what one goroutine needs to process matrices.
+type worker[T matrix.Scalar] struct {
+	arith[T]
+	ctx     context.Context
+	threads int // for use within one matrix
+
+	scratch []T
+	indices []int
+}
+
+// eachColumn calls visit on columns [from, to), on several threads if they are enough work.
+// visit gets room for one panel's coefficients.
+func (w *worker[T]) eachColumn(from, to, rows int, visit func(j int, coefficients []T)) {
+	// A cancelled loop leaves garbage, which forEachMatrix reports by returning ctx's error.
+	_ = parallel.For(w.ctx, threadsFor(w.threads, (to-from)*rows*panelWidth), to-from, func(a, b int) {
+		coefficients := make([]T, panelWidth)
+		for j := a; j < b; j++ {
+			visit(from+j, coefficients)
+		}
+	})
+}
+
+// resized returns s with length n, in place if it has room. The contents are arbitrary.
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// forEachMatrix applies solve, which returns info, to a whole batch. Threads that a short batch
+// leaves idle work within its matrices.
+func forEachMatrix[T matrix.Scalar](ctx context.Context, d device, a *matrix.Batch[T], repeat int,
+	solve func(*worker[T], matrix.Dense[T]) int,
+) (backend.Result, error) {
+	info := make([]int32, a.Len())
+	threadsEach := (d.threads + len(info) - 1) / max(1, len(info))
+	timings, err := measure(a.Data(), repeat, func() error {
+		return parallel.For(ctx, d.threads, len(info), func(from, to int) {
+			w := &worker[T]{arith: arithOf[T](), ctx: ctx, threads: threadsEach}
+			for i := from; i < to; i++ {
+				info[i] = int32(solve(w, a.At(i)))
+			}
+		})
+	})
+	if err != nil {
+		return backend.Result{}, err
+	}
+	return backend.Result{Info: info, Timings: timings}, nil
+}
