@@ -1,0 +1,186 @@
+//go:build cgo && linux
+
+package driver
+
+// #cgo LDFLAGS: -ldl
+// #include <stdlib.h>
+// #include "shim.h"
+import "C"
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"sync"
+	"unsafe"
+)
+
+// Values of CUdevice_attribute.
+const (
+	attributeMultiprocessors = 16
+	attributeMajor           = 75
+	attributeMinor           = 76
+)
+
+type libcuda struct{}
+
+var start = sync.OnceValue(func() error {
+	runtime.LockOSThread() // the loader's message belongs to the thread
+	defer runtime.UnlockOSThread()
+	if message := C.openDriver(); message != nil {
+		return fmt.Errorf("cannot load the NVIDIA driver: %s", C.GoString(message))
+	}
+	return check("starting the NVIDIA driver", C.cuInit(0))
+})
+
+// Open loads and starts the driver, the first time that it is called.
+func Open() (Driver, error) {
+	if err := start(); err != nil {
+		return nil, err
+	}
+	return libcuda{}, nil
+}
+
+func check(doing string, code C.int) error {
+	if code == 0 {
+		return nil
+	}
+	var name, text *C.char
+	if C.cuGetErrorName(code, &name) != 0 || C.cuGetErrorString(code, &text) != 0 {
+		return fmt.Errorf("%s: CUDA error %d", doing, code)
+	}
+	return fmt.Errorf("%s: %s (%s)", doing, C.GoString(text), C.GoString(name))
+}
+
+func (libcuda) Version() (int, error) {
+	var version C.int
+	err := check("reading the driver's version", C.cuDriverGetVersion(&version))
+	return int(version), err
+}
+
+func (libcuda) Devices() ([]Properties, error) {
+	var count C.int
+	if err := check("counting GPUs", C.cuDeviceGetCount(&count)); err != nil {
+		return nil, err
+	}
+	var devices []Properties
+	for ordinal := range count {
+		var name [256]C.char
+		var device, major, minor, multiprocessors C.int
+		var memory C.size_t
+		code := cmp.Or(
+			C.cuDeviceGet(&device, ordinal),
+			C.cuDeviceGetName(&name[0], C.int(len(name)), device),
+			C.cuDeviceGetAttribute(&major, attributeMajor, device),
+			C.cuDeviceGetAttribute(&minor, attributeMinor, device),
+			C.cuDeviceGetAttribute(&multiprocessors, attributeMultiprocessors, device),
+			C.cuDeviceTotalMem_v2(&memory, device))
+		if err := check("querying a GPU", code); err != nil {
+			return nil, err
+		}
+		devices = append(devices, Properties{C.GoString(&name[0]), int(major), int(minor), int(multiprocessors), int64(memory)})
+	}
+	return devices, nil
+}
+
+func (libcuda) Retain(ordinal int) (Context, error) {
+	var device C.int
+	var context C.handle
+	if err := check("finding the GPU", C.cuDeviceGet(&device, C.int(ordinal))); err != nil {
+		return 0, err
+	}
+	err := check("opening the GPU", C.cuDevicePrimaryCtxRetain(&context, device))
+	return Context(context), err
+}
+
+func (libcuda) Release(ordinal int) error {
+	var device C.int
+	if err := check("finding the GPU", C.cuDeviceGet(&device, C.int(ordinal))); err != nil {
+		return err
+	}
+	return check("closing the GPU", C.cuDevicePrimaryCtxRelease_v2(device))
+}
+
+func (libcuda) SetCurrent(c Context) error {
+	return check("selecting the GPU", C.cuCtxSetCurrent(C.handle(c)))
+}
+
+func (libcuda) Alloc(bytes int) (Ptr, error) {
+	var p C.address
+	if code := C.cuMemAlloc_v2(&p, C.size_t(bytes)); code != 0 {
+		return 0, check(fmt.Sprintf("allocating %d bytes on the GPU", bytes), code)
+	}
+	return Ptr(p), nil
+}
+
+func (libcuda) Free(p Ptr) error { return check("freeing GPU memory", C.cuMemFree_v2(C.address(p))) }
+
+func (libcuda) Upload(dst Ptr, src []byte) error {
+	return check("copying to the GPU", C.cuMemcpyHtoD_v2(C.address(dst), unsafe.Pointer(&src[0]), C.size_t(len(src))))
+}
+
+func (libcuda) Download(dst []byte, src Ptr) error {
+	return check("copying from the GPU", C.cuMemcpyDtoH_v2(unsafe.Pointer(&dst[0]), C.address(src), C.size_t(len(dst))))
+}
+
+func (libcuda) Copy(dst, src Ptr, bytes int) error {
+	return check("copying on the GPU", C.cuMemcpyDtoDAsync_v2(C.address(dst), C.address(src), C.size_t(bytes), 0))
+}
+
+func (libcuda) Fill(dst Ptr, value byte, bytes int) error {
+	return check("filling GPU memory", C.cuMemsetD8Async(C.address(dst), C.uchar(value), C.size_t(bytes), 0))
+}
+
+func (libcuda) Load(fatbin []byte) (Module, error) {
+	var m C.handle
+	err := check("loading kernels", C.cuModuleLoadData(&m, unsafe.Pointer(&fatbin[0])))
+	return Module(m), err
+}
+
+func (libcuda) Unload(m Module) error {
+	return check("unloading kernels", C.cuModuleUnload(C.handle(m)))
+}
+
+func (libcuda) Function(m Module, name string) (Function, error) {
+	text := C.CString(name)
+	defer C.free(unsafe.Pointer(text))
+	var f C.handle
+	err := check("loading kernel "+name, C.cuModuleGetFunction(&f, C.handle(m), text))
+	return Function(f), err
+}
+
+func (libcuda) Occupancy(f Function, s Shape) (int, error) {
+	var blocks C.int
+	code := C.cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, C.handle(f), C.int(s.Threads), C.size_t(s.Shared))
+	return int(blocks), check("sizing a launch", code)
+}
+
+func (libcuda) Launch(f Function, s Shape, args []uint64) error {
+	code := C.launch(C.handle(f), C.uint(s.Blocks), C.uint(s.Threads), C.uint(s.Shared), (*C.uint64_t)(&args[0]), C.int(len(args)))
+	return check("launching a kernel", code)
+}
+
+func (libcuda) Synchronize() error { return check("waiting for the GPU", C.cuCtxSynchronize()) }
+
+func (libcuda) NewEvent() (Event, error) {
+	var e C.handle
+	err := check("creating an event", C.cuEventCreate(&e, 0))
+	return Event(e), err
+}
+
+func (libcuda) DestroyEvent(e Event) error {
+	return check("destroying an event", C.cuEventDestroy_v2(C.handle(e)))
+}
+
+func (libcuda) Record(e Event) error {
+	return check("recording an event", C.cuEventRecord(C.handle(e), 0))
+}
+
+func (libcuda) Elapsed(start, end Event) (float32, error) {
+	if err := check("running kernels", C.cuEventSynchronize(C.handle(end))); err != nil {
+		return 0, err
+	}
+	var ms C.float
+	err := check("reading events", C.cuEventElapsedTime(&ms, C.handle(start), C.handle(end)))
+	return float32(ms), err
+}

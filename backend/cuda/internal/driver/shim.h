@@ -1,0 +1,66 @@
+// The CUDA driver's entry points, looked up by name so that building needs no toolkit.
+// Handles and device addresses are integers here, because Go must not take them for pointers.
+
+#include <dlfcn.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef uintptr_t handle;
+typedef uint64_t address;
+
+#define ENTRY_POINTS(X)                                                                              \
+  X(cuInit, (unsigned flags), (flags))                                                               \
+  X(cuDriverGetVersion, (int* version), (version))                                                   \
+  X(cuGetErrorName, (int code, const char** text), (code, text))                                     \
+  X(cuGetErrorString, (int code, const char** text), (code, text))                                   \
+  X(cuDeviceGetCount, (int* count), (count))                                                         \
+  X(cuDeviceGet, (int* device, int ordinal), (device, ordinal))                                      \
+  X(cuDeviceGetName, (char* name, int size, int device), (name, size, device))                       \
+  X(cuDeviceGetAttribute, (int* value, int attribute, int device), (value, attribute, device))       \
+  X(cuDeviceTotalMem_v2, (size_t* bytes, int device), (bytes, device))                               \
+  X(cuDevicePrimaryCtxRetain, (handle* context, int device), (context, device))                      \
+  X(cuDevicePrimaryCtxRelease_v2, (int device), (device))                                            \
+  X(cuCtxSetCurrent, (handle context), (context))                                                    \
+  X(cuCtxSynchronize, (void), ())                                                                    \
+  X(cuMemAlloc_v2, (address* p, size_t bytes), (p, bytes))                                           \
+  X(cuMemFree_v2, (address p), (p))                                                                  \
+  X(cuMemcpyHtoD_v2, (address to, const void* from, size_t bytes), (to, from, bytes))                \
+  X(cuMemcpyDtoH_v2, (void* to, address from, size_t bytes), (to, from, bytes))                      \
+  X(cuMemcpyDtoDAsync_v2, (address to, address from, size_t bytes, handle s), (to, from, bytes, s))  \
+  X(cuMemsetD8Async, (address to, unsigned char x, size_t bytes, handle s), (to, x, bytes, s))       \
+  X(cuModuleLoadData, (handle* module, const void* image), (module, image))                          \
+  X(cuModuleUnload, (handle module), (module))                                                       \
+  X(cuModuleGetFunction, (handle* f, handle module, const char* name), (f, module, name))            \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int* n, handle f, int threads, size_t shared),     \
+    (n, f, threads, shared))                                                                         \
+  X(cuLaunchKernel,                                                                                  \
+    (handle f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,         \
+     unsigned shared, handle s, void** args, void** extra),                                          \
+    (f, gx, gy, gz, bx, by, bz, shared, s, args, extra))                                             \
+  X(cuEventCreate, (handle* event, unsigned flags), (event, flags))                                  \
+  X(cuEventDestroy_v2, (handle event), (event))                                                      \
+  X(cuEventRecord, (handle event, handle s), (event, s))                                             \
+  X(cuEventSynchronize, (handle event), (event))                                                     \
+  X(cuEventElapsedTime, (float* ms, handle start, handle end), (ms, start, end))
+
+#define DECLARE(name, parameters, arguments) \
+  static int(*name##_entry) parameters;      \
+  static inline int name parameters { return name##_entry arguments; }
+ENTRY_POINTS(DECLARE)
+
+// openDriver fills the table, or returns the loader's message.
+static const char* openDriver(void) {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (!library) return dlerror();
+#define LOOK_UP(name, parameters, arguments) \
+  if (!(name##_entry = dlsym(library, #name))) return dlerror();
+  ENTRY_POINTS(LOOK_UP)
+  return NULL;
+}
+
+// launch builds the array of pointers to the arguments, which must not live in Go's memory.
+static int launch(handle f, unsigned blocks, unsigned threads, unsigned shared, uint64_t* values, int count) {
+  void* args[count];
+  for (int i = 0; i < count; i++) args[i] = &values[i];
+  return cuLaunchKernel(f, blocks, 1, 1, threads, 1, 1, shared, 0, args, NULL);
+}
