@@ -14,8 +14,12 @@ import (
 // Patterns names the block structures that BSR can make.
 var Patterns = []string{"7-point", "27-point", "5-point", "scattered", "chain"}
 
-// scatteredLinks is how many earlier block rows each row of the scattered pattern depends on.
-const scatteredLinks = 6
+const (
+	// scatteredLinks is how many earlier block rows each row of the scattered pattern depends on.
+	scatteredLinks = 6
+	// earlierNeighbours is the part of a 3×3×3 cube that comes before its centre.
+	earlierNeighbours = 13
+)
 
 // Sparse describes a random block triangular matrix. Its diagonal blocks are full, and its scalar
 // diagonal dominates.
@@ -56,7 +60,7 @@ func (s Sparse) earlier(columns []int32, row int) []int32 {
 	_, axes := s.stencil()
 	n := s.Size
 	x, y, z := row%n, row/n%n, row/(n*n)
-	for neighbour := range 13 { // the half of a 3×3×3 cube that comes before its centre
+	for neighbour := range earlierNeighbours {
 		dx, dy, dz := neighbour%3-1, neighbour/3%3-1, neighbour/9-1
 		if dx*dx+dy*dy+dz*dz <= axes && min(x+dx, y+dy, z+dz) >= 0 && max(x+dx, y+dy) < n {
 			columns = append(columns, int32(row+dx+n*(dy+n*dz)))
@@ -65,14 +69,26 @@ func (s Sparse) earlier(columns []int32, row int) []int32 {
 	return columns
 }
 
-// BSR returns the matrix.
-func BSR[T matrix.Scalar](ctx context.Context, s Sparse) (*matrix.BSR[T], error) {
+// Validate returns an error if the matrix could be too large to be read back.
+func (s Sparse) Validate() error {
 	dimensions, axes := s.stencil()
-	b, size := s.BlockSize, math.Pow(float64(s.Size), float64(dimensions))
-	if perRow := max(scatteredLinks, 13*axes/3) + 1; size*float64(perRow*b*b) > matrix.MaxDimension {
-		return nil, fmt.Errorf("that matrix could have more than the limit of %d entries", matrix.MaxDimension)
+	perRow := 1 + dimensions
+	switch {
+	case s.Pattern == "scattered":
+		perRow = 1 + scatteredLinks
+	case axes > 1:
+		perRow = 1 + earlierNeighbours
 	}
-	rows := int(size)
+	if math.Pow(float64(s.Size), float64(dimensions))*float64(perRow*s.BlockSize*s.BlockSize) > matrix.MaxDimension {
+		return fmt.Errorf("that matrix would be past the limit of %d entries", matrix.MaxDimension)
+	}
+	return nil
+}
+
+// BSR returns the matrix, which must be valid.
+func BSR[T matrix.Scalar](ctx context.Context, s Sparse) (*matrix.BSR[T], error) {
+	dimensions, _ := s.stencil()
+	b, rows := s.BlockSize, int(math.Pow(float64(s.Size), float64(dimensions)))
 	p := matrix.Pattern{Order: rows * b, BlockSize: b, RowPtr: make([]int32, rows+1)}
 	for row := range rows {
 		p.ColIdx = append(s.earlier(p.ColIdx, row), int32(row))

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gpumat/gpumat/backend"
+	"github.com/gpumat/gpumat/internal/console"
+	"github.com/gpumat/gpumat/internal/pipeline"
+)
+
+func newPotrf(stderr *console.Console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:        "potrf-batched [FILE...]",
+		SuggestFor: []string{"cholesky", "chol"},
+		Short:      "Cholesky factors of a batch of matrices",
+		Long: `Factor each Hermitian positive definite matrix as L·Lᴴ or Uᴴ·U.
+
+The batch is every document in the files, or in stdin; orders may differ. Info j > 0 means
+that pivot j was not a positive finite number. That factor is NaN from row and column j on.`,
+		Example: `  gpumat potrf-batched A1.mtx A2.mtx -o L.mtx
+  gpumat gen spd -n 32 --count 1000 | gpumat potrf-batched --info info.mtx --verify > L.mtx`,
+	}
+	uplo := backend.Lower
+	choiceFlag(cmd, "uplo", pipeline.UploNames[uplo], pipeline.UploNames, "the triangle to read and to write", func(i int) { uplo = backend.Uplo(i) })
+	stacked := stackedFlag(cmd)
+	return asSolver(cmd, stderr, func(ctx context.Context, cfg pipeline.Config) error {
+		return pipeline.Cholesky(ctx, cfg, *stacked, uplo)
+	})
+}

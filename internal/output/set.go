@@ -1,0 +1,115 @@
+package output
+
+import (
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/gpumat/gpumat/internal/fault"
+)
+
+// reservedEndings name formats that a reader would expect of such a file, and that are not written.
+var reservedEndings = []string{".npy", ".gz", ".zst"}
+
+// Set is the outputs of one run.
+type Set struct {
+	// Files has one element for each name given to Open. It is nil where that was empty.
+	Files   []*File
+	signals chan os.Signal
+}
+
+// Open checks the named outputs, where "-" is stdout, against each other and against the inputs,
+// where it is stdin. The caller must call Discard in the end; so does an interrupt, before it ends
+// the process.
+func Open(inputs []string, names ...string) (*Set, error) {
+	s := &Set{Files: make([]*File, len(names))}
+	for i, name := range names {
+		if name == "" {
+			continue
+		}
+		if ending := strings.ToLower(filepath.Ext(name)); slices.Contains(reservedEndings, ending) {
+			return nil, fault.Usage("cannot write %s: outputs are plain text, not %s", name, ending).WithHint("give it another ending, such as .mtx")
+		}
+		f, err := newFile(name)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(s.Files, f.collides) {
+			return nil, fault.Usage("two outputs go to %s", f.name).WithHint("the results go to stdout unless -o names a file")
+		}
+		if slices.ContainsFunc(inputs, f.overwrites) {
+			return nil, fault.Usage("%s is both an input and an output", f.name)
+		}
+		s.Files[i] = f
+	}
+
+	s.signals = make(chan os.Signal, 1)
+	for _, sig := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(sig) { // as under nohup
+			signal.Notify(s.signals, sig)
+		}
+	}
+	go func() {
+		if sig, ok := <-s.signals; ok {
+			s.discardFiles()
+			os.Exit(128 + int(sig.(syscall.Signal)))
+		}
+	}()
+	return s, nil
+}
+
+func (f *File) collides(other *File) bool {
+	null, _ := os.Stat(os.DevNull)
+	switch {
+	case other == nil || os.SameFile(f.existing, null):
+		return false
+	case f.target != "":
+		return f.target == other.target
+	}
+	return os.SameFile(f.existing, other.existing)
+}
+
+func (f *File) overwrites(input string) bool {
+	var info fs.FileInfo
+	if input == "-" {
+		info, _ = os.Stdin.Stat()
+	} else {
+		info, _ = os.Stat(input) // opening it will report the error
+	}
+	return info != nil && info.Mode().IsRegular() && os.SameFile(f.existing, info)
+}
+
+// Commit closes every file, and only then gives each its name. A file that was never written is
+// left as it was.
+func (s *Set) Commit() error {
+	for _, step := range []func(*File) error{(*File).close, (*File).rename} {
+		for _, f := range s.Files {
+			if f == nil {
+				continue
+			}
+			if err := step(f); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Discard removes whatever was not committed.
+func (s *Set) Discard() {
+	s.discardFiles()
+	signal.Stop(s.signals)
+	close(s.signals)
+}
+
+func (s *Set) discardFiles() {
+	for _, f := range s.Files {
+		if f != nil {
+			f.discard()
+		}
+	}
+}

@@ -1,0 +1,130 @@
+// Package report records the outcome of a run, as JSON and as the summary line.
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/gpumat/gpumat/internal/scalar"
+	"github.com/gpumat/gpumat/internal/verify"
+)
+
+const (
+	schema = 1
+	// mostFailures is how many failures are listed. All are counted.
+	mostFailures = 1000
+)
+
+// Report is the document that --report writes.
+type Report struct {
+	Schema    int            `json:"schema"`
+	Command   string         `json:"command"`
+	Backend   string         `json:"backend"`
+	Device    string         `json:"device"`
+	Precision string         `json:"precision"`
+	Count     int            `json:"count"`
+	Failed    int            `json:"failed"`
+	Failures  []Failure      `json:"failures"`
+	Timings   Timings        `json:"timings_ms"`
+	Samples   []Milliseconds `json:"compute_samples_ms"`
+	Verify    *Verification  `json:"verify,omitempty"`
+}
+
+// Failure is one result whose info is not 0.
+type Failure struct {
+	Index  int    `json:"index"` // from 1
+	Source string `json:"source"`
+	Line   int    `json:"line"` // of the document's banner
+	Info   int    `json:"info"`
+	Reason string `json:"reason"`
+}
+
+// Timings says where the run's time went.
+type Timings struct {
+	Init     Milliseconds `json:"init"`
+	Read     Milliseconds `json:"read"`
+	Upload   Milliseconds `json:"upload"`
+	Analysis Milliseconds `json:"analysis"`
+	Compute  Milliseconds `json:"compute"`
+	Download Milliseconds `json:"download"`
+	Verify   Milliseconds `json:"verify"`
+	Write    Milliseconds `json:"write"`
+	Total    Milliseconds `json:"total"`
+}
+
+// Milliseconds is a duration.
+type Milliseconds float64
+
+// In converts d.
+func In(d time.Duration) Milliseconds { return Milliseconds(d) / Milliseconds(time.Millisecond) }
+
+func (m Milliseconds) String() string {
+	if m < 100 {
+		return fmt.Sprintf("%.3g ms", float64(m))
+	}
+	return fmt.Sprintf("%.0f ms", float64(m))
+}
+
+// Verification is the outcome of --verify.
+type Verification struct {
+	MaxRatio Ratio `json:"max_ratio"`
+	Passed   bool  `json:"passed"`
+}
+
+// Verified returns the outcome for the largest ratio.
+func Verified(maxRatio float64) *Verification {
+	return &Verification{Ratio(maxRatio), verify.Passes(maxRatio)}
+}
+
+// Ratio is a verification ratio.
+type Ratio float64
+
+// MarshalJSON writes null for NaN and infinity, which JSON lacks.
+func (r Ratio) MarshalJSON() ([]byte, error) {
+	if !scalar.IsFinite(float64(r)) {
+		return []byte("null"), nil
+	}
+	return json.Marshal(float64(r))
+}
+
+// New returns the report of a run that has done nothing yet.
+func New(command, precision string) Report {
+	return Report{Schema: schema, Command: command, Precision: precision, Failures: []Failure{}, Samples: []Milliseconds{}}
+}
+
+// Fail records a failure.
+func (r *Report) Fail(f Failure) {
+	if r.Failed++; r.Failed <= mostFailures {
+		r.Failures = append(r.Failures, f)
+	}
+}
+
+// WriteJSON writes a value as the program's JSON outputs are laid out.
+func WriteJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// Summary returns the summary line.
+func (r *Report) Summary() string {
+	noun, t := "matrices", r.Timings
+	if r.Count == 1 {
+		noun = "matrix"
+	}
+	line := fmt.Sprintf("%s: %d %s, %d failed, on %s; read %v, ", r.Command, r.Count, noun, r.Failed, r.Backend, t.Read)
+	if t.Analysis > 0 {
+		line += fmt.Sprintf("analysis %v, ", t.Analysis)
+	}
+	line += fmt.Sprintf("compute %v", t.Compute)
+	if len(r.Samples) > 1 {
+		line += fmt.Sprintf(" (median of %d)", len(r.Samples))
+	}
+	line += fmt.Sprintf(", write %v, total %v", t.Write, t.Total)
+	if r.Verify != nil {
+		line += fmt.Sprintf("; verify ratio %.2g", r.Verify.MaxRatio)
+	}
+	return line
+}

@@ -1,0 +1,112 @@
+// Package structure finds out the shape of a matrix's nonzeros.
+package structure
+
+import (
+	"math"
+
+	"github.com/gpumat/gpumat/internal/scalar"
+	"github.com/gpumat/gpumat/matrix"
+)
+
+// Position is a 0-based place in a matrix.
+type Position struct{ Row, Col int }
+
+// Region counts the nonzeros in one part of a matrix.
+type Region struct {
+	Count int
+	First Position
+}
+
+// Sides has a Region below the diagonal and one above, indexed by backend.Uplo.
+type Sides [2]Region
+
+// Triangles counts the nonzeros on each side of the diagonal, outside and inside the diagonal blocks.
+func Triangles[T matrix.Scalar](c matrix.COO[T], blockSize int) (outside, inside Sides) {
+	for _, e := range c.Entries {
+		if e.Value == 0 || e.Row == e.Col {
+			continue
+		}
+		sides, p := &outside, Position{int(e.Row), int(e.Col)}
+		if p.Row/blockSize == p.Col/blockSize {
+			sides = &inside
+		}
+		region := &sides[0]
+		if p.Col > p.Row {
+			region = &sides[1]
+		}
+		if region.Count++; region.Count == 1 {
+			region.First = p
+		}
+	}
+	return outside, inside
+}
+
+// largestSuggestion is the largest block size that BestBlockSize tries.
+const largestSuggestion = 32
+
+// BestBlockSize returns the block size that stores a matrix in the fewest bytes, and the share of
+// those blocks that its entries fill. The entries must be sorted by row.
+func BestBlockSize[T matrix.Scalar](c matrix.COO[T]) (size int, fill float64) {
+	size, fill = 1, 1
+	fewest := len(c.Entries) * (scalar.Size[T]() + 4)
+	for b := int32(2); b <= largestSuggestion; b++ {
+		blocks, row, seen := 0, int32(-1), map[int32]bool{}
+		bytes := func() int { return blocks * (int(b*b)*scalar.Size[T]() + 4) }
+		for _, e := range c.Entries {
+			if e.Row/b != row {
+				row = e.Row / b
+				clear(seen)
+			}
+			if !seen[e.Col/b] {
+				seen[e.Col/b] = true
+				if blocks++; bytes() >= fewest {
+					break
+				}
+			}
+		}
+		if bytes() < fewest {
+			size, fill, fewest = int(b), float64(len(c.Entries))/float64(blocks*int(b*b)), bytes()
+		}
+	}
+	return size, fill
+}
+
+// BelowSubdiagonal returns the first nonzero that keeps a from being upper Hessenberg.
+func BelowSubdiagonal[T matrix.Scalar](a matrix.Dense[T]) (Position, bool) {
+	for j := range a.Cols {
+		for i := j + 2; i < a.Rows; i++ {
+			if a.At(i, j) != 0 {
+				return Position{i, j}, true
+			}
+		}
+	}
+	return Position{}, false
+}
+
+// asymmetryRoundoffs is the difference between mirror elements that rounding may explain, relative
+// to the bound that a definite matrix's diagonal puts on them.
+const asymmetryRoundoffs = 100
+
+// Asymmetry returns the first element of the unread triangle, the upper if unreadUpper is set, that
+// is not the conjugate of its mirror image. An unread triangle of zeros has none.
+func Asymmetry[T matrix.Scalar](a matrix.Dense[T], unreadUpper bool) (first Position, found bool) {
+	empty := true
+	for j := range a.Cols {
+		for i := range j {
+			p := Position{j, i}
+			if unreadUpper {
+				p = Position{i, j}
+			}
+			unread, read := a.At(p.Row, p.Col), scalar.Conj(a.At(p.Col, p.Row))
+			empty = empty && unread == 0
+			if found || unread == read || !scalar.IsFinite(read) { // info reports the last case
+				continue
+			}
+			bound := math.Sqrt(scalar.Abs(a.At(i, i))) * math.Sqrt(scalar.Abs(a.At(j, j)))
+			if !(scalar.Abs(unread-read) <= asymmetryRoundoffs*scalar.Roundoff[T]()*bound) {
+				first, found = p, true
+			}
+		}
+	}
+	return first, found && !empty
+}
