@@ -69,7 +69,7 @@ func unitScale[F float](a, b F) F {
 }
 
 func normalize[F float](y []F) bool {
-	if !(y[0] > 0 && scalar.IsFinite(y[0])) {
+	if y[0] <= 0 || !scalar.IsFinite(y[0]) {
 		return false
 	}
 	root := F(math.Sqrt(float64(y[0])))

@@ -18,15 +18,15 @@ var (
 
 // operation is what a batched command does to matrices of one number type.
 type operation[T matrix.Scalar] interface {
-	// inspect may refuse an input, or warn about it.
-	inspect(at origin, a matrix.Dense[T]) error
-	// cost returns the multiply-adds for one matrix, over n³.
-	cost() float64
-	solve(be backend.Backend, a *matrix.Batch[T]) (backend.Result, error)
-	// conclude reports on a result and makes it ready to be written.
-	conclude(at origin, a, result matrix.Dense[T], info int)
-	// check returns the verification ratio.
-	check(w *verify.Workspace, a, result matrix.Dense[T]) float64
+	// Inspect may refuse an input, or warn about it.
+	Inspect(at origin, a matrix.Dense[T]) error
+	// Cost returns the multiply-adds for one matrix, over n³.
+	Cost() float64
+	Solve(be backend.Backend, a *matrix.Batch[T]) (backend.Result, error)
+	// Conclude reports on a result and makes it ready to be written.
+	Conclude(at origin, a, result matrix.Dense[T], info int)
+	// Check returns the verification ratio.
+	Check(w *verify.Workspace, a, result matrix.Dense[T]) float64
 }
 
 // sink takes documents of one number type.
@@ -111,7 +111,7 @@ func (c *chunk[T]) fill(in *input, d *document[T], from int) (to int, err error)
 		}
 		a := c.inputs.Append(d.order)
 		copy(a.Data, c.scratch)
-		if err := c.op.inspect(d.origin(to), a); err != nil {
+		if err := c.op.Inspect(d.origin(to), a); err != nil {
 			return to, err
 		}
 	}
@@ -132,10 +132,10 @@ func (c *chunk[T]) flush() error {
 		cubes += float64(a.Rows * len(a.Data))
 	}
 	be := c.chooser.For(choose.Work{
-		MultiplyAdds: c.multiplyAdds(cubes*c.op.cost(), scalar.IsComplex[T]()),
+		MultiplyAdds: c.multiplyAdds(cubes*c.op.Cost(), scalar.IsComplex[T]()),
 		Bytes:        len(c.inputs.Data()) * scalar.Size[T](),
 	})
-	result, err := c.op.solve(be, &c.outputs)
+	result, err := c.op.Solve(be, &c.outputs)
 	if err != nil {
 		return err
 	}
@@ -150,11 +150,11 @@ func (c *chunk[T]) flush() error {
 		}
 	}
 	for i, at := range origins {
-		c.op.conclude(at, c.inputs.At(i), c.outputs.At(i), int(result.Info[i]))
+		c.op.Conclude(at, c.inputs.At(i), c.outputs.At(i), int(result.Info[i]))
 	}
 	if c.Verify && len(origins) > 0 {
 		stop := clock(&c.spent.verify)
-		worst, err := verify.Batch(c.ctx, c.Threads, &c.inputs, &c.outputs, result.Info, c.op.check)
+		worst, err := verify.Batch(c.ctx, c.Threads, &c.inputs, &c.outputs, result.Info, c.op.Check)
 		stop()
 		if err != nil {
 			return err

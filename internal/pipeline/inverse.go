@@ -28,7 +28,7 @@ type inverse[T matrix.Scalar] struct {
 	hessenberg bool
 }
 
-func (v inverse[T]) inspect(at origin, a matrix.Dense[T]) error {
+func (v inverse[T]) Inspect(at origin, a matrix.Dense[T]) error {
 	if !v.hessenberg {
 		return nil
 	}
@@ -39,18 +39,18 @@ func (v inverse[T]) inspect(at origin, a matrix.Dense[T]) error {
 	return nil
 }
 
-func (v inverse[T]) cost() float64 {
+func (v inverse[T]) Cost() float64 {
 	if v.hessenberg {
 		return 1.0 / 6
 	}
 	return 1
 }
 
-func (v inverse[T]) solve(be backend.Backend, a *matrix.Batch[T]) (backend.Result, error) {
+func (v inverse[T]) Solve(be backend.Backend, a *matrix.Batch[T]) (backend.Result, error) {
 	return be.Invert(v.ctx, a, backend.InvertOptions{Hessenberg: v.hessenberg, Repeat: v.Repeat})
 }
 
-func (v inverse[T]) conclude(at origin, a, x matrix.Dense[T], info int) {
+func (v inverse[T]) Conclude(at origin, a, x matrix.Dense[T], info int) {
 	switch {
 	case info == 0:
 		// Rounding can leave a singular matrix with a tiny pivot, where info cannot see it.
@@ -64,6 +64,6 @@ func (v inverse[T]) conclude(at origin, a, x matrix.Dense[T], info int) {
 	}
 }
 
-func (inverse[T]) check(w *verify.Workspace, a, x matrix.Dense[T]) float64 {
+func (inverse[T]) Check(w *verify.Workspace, a, x matrix.Dense[T]) float64 {
 	return verify.Inverse(w, a, x)
 }

@@ -31,7 +31,7 @@ type cholesky[T matrix.Scalar] struct {
 	uplo backend.Uplo
 }
 
-func (c cholesky[T]) inspect(at origin, a matrix.Dense[T]) error {
+func (c cholesky[T]) Inspect(at origin, a matrix.Dense[T]) error {
 	if p, found := structure.Asymmetry(a, c.uplo == backend.Lower); found {
 		property := "symmetric"
 		if scalar.IsComplex[T]() {
@@ -43,13 +43,13 @@ func (c cholesky[T]) inspect(at origin, a matrix.Dense[T]) error {
 	return nil
 }
 
-func (cholesky[T]) cost() float64 { return 1.0 / 6 }
+func (cholesky[T]) Cost() float64 { return 1.0 / 6 }
 
-func (c cholesky[T]) solve(be backend.Backend, a *matrix.Batch[T]) (backend.Result, error) {
+func (c cholesky[T]) Solve(be backend.Backend, a *matrix.Batch[T]) (backend.Result, error) {
 	return be.Cholesky(c.ctx, a, backend.CholeskyOptions{Uplo: c.uplo, Repeat: c.Repeat})
 }
 
-func (c cholesky[T]) conclude(at origin, a, factor matrix.Dense[T], info int) {
+func (c cholesky[T]) Conclude(at origin, a, factor matrix.Dense[T], info int) {
 	for j := range factor.Cols {
 		if c.uplo == backend.Lower {
 			clear(factor.Col(j)[:j])
@@ -77,6 +77,6 @@ func (c cholesky[T]) conclude(at origin, a, factor matrix.Dense[T], info int) {
 	}
 }
 
-func (c cholesky[T]) check(w *verify.Workspace, a, factor matrix.Dense[T]) float64 {
+func (c cholesky[T]) Check(w *verify.Workspace, a, factor matrix.Dense[T]) float64 {
 	return verify.Cholesky(w, a, factor, c.uplo)
 }

@@ -112,7 +112,7 @@ func NaN[T Number]() T { return From[T](complex(math.NaN(), math.NaN())) }
 
 // IsFinite reports whether no part of x is NaN or infinite.
 func IsFinite[T Number](x T) bool {
-	return x-x == 0 //nolint:staticcheck // NaN and infinities do not cancel
+	return x-x == 0 //nolint:gocritic // NaN and infinities do not cancel
 }
 
 // AllFinite reports whether every value is finite.

@@ -85,7 +85,7 @@ func (h *Header) parseSizes(words []string) error {
 		want = append(want, "entries")
 	}
 	if len(words) != len(want) {
-		return fmt.Errorf("the size line must give %s, but it has %d words", strings.Join(want, ", "), len(words))
+		return fmt.Errorf("the size line must give %s, not %s", strings.Join(want, ", "), quote(strings.Join(words, " ")))
 	}
 	sizes := map[string]int{"columns": 1}
 	for i, name := range want {

@@ -14,7 +14,7 @@ import (
 )
 
 // maxLine is the longest line, in bytes.
-const maxLine = 16 << 20
+const maxLine = 1 << 20
 
 // lines cuts text into data and comments. Its strings alias the read buffer, so they last only
 // until the next line is read; whatever is kept must be copied.
@@ -59,7 +59,7 @@ func (l *lines) next() (text string, isComment bool, err error) {
 		text, l.rest = l.rest, ""
 		return text, true, nil
 	}
-	for l.scanner.Scan() {
+	for l.scanner.Scan() && l.scanner.Err() == nil { // a failed read may have cut the line short
 		l.number++
 		line := l.scanner.Bytes()
 		text = unsafe.String(unsafe.SliceData(line), len(line))

@@ -31,7 +31,7 @@ func (r *Reader) parseFloat(word string, bits int) (float64, error) {
 		text = fortranNumber.ReplaceAllString(word, "${1}e${2}${3}")
 		x, err = strconv.ParseFloat(text, bits)
 	}
-	if errors.Is(err, strconv.ErrSyntax) || strings.ContainsAny(word, "xX_") {
+	if errors.Is(err, strconv.ErrSyntax) || isGoSyntax(word) {
 		fault := r.errorf("%s is not a number", quote(word))
 		if strings.Contains(word, ",") {
 			fault.Hint = "the decimal mark is a point, and values are separated by spaces"
@@ -46,6 +46,11 @@ func (r *Reader) parseFloat(word string, bits int) (float64, error) {
 	return x, nil
 }
 
+// isGoSyntax reports whether a word that strconv accepts is hexadecimal or has digit separators.
+func isGoSyntax(word string) bool {
+	return strings.IndexByte(word, '_') >= 0 || strings.ContainsAny(word[:min(3, len(word))], "xX")
+}
+
 // parseValue reads the one or two words of a value.
 func parseValue[T matrix.Scalar](r *Reader, words []string) (T, error) {
 	var parts [2]float64
@@ -55,7 +60,7 @@ func parseValue[T matrix.Scalar](r *Reader, words []string) (T, error) {
 			return 0, err
 		}
 	}
-	if r.header.Field == Integer && !r.sawFraction && parts[0]-math.Trunc(parts[0]) != 0 {
+	if r.header.Field == Integer && !r.sawFraction && math.Abs(parts[0]-math.Trunc(parts[0])) > 0 {
 		r.sawFraction = true
 		r.remark(r.number, true, fmt.Sprintf("%s is not an integer, as the banner says; it is read as it stands", clip(words[0])))
 	}

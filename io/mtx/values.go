@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gpumat/gpumat/internal/scalar"
 	"github.com/gpumat/gpumat/matrix"
@@ -37,7 +38,7 @@ func (r *Reader) entryOf(indices, valueWords int) ([]string, error) {
 	if err == nil && len(words) != indices+valueWords {
 		parts := [...]string{"", "an index and ", "a row, a column and "}[indices] +
 			[...]string{1: "one value", 2: "a value's real and imaginary parts"}[valueWords]
-		err = r.errorf("an entry here is %s, but this line has %d numbers", parts, len(words))
+		err = r.errorf("an entry here is %s, not %s", parts, quote(strings.Join(words, " ")))
 	}
 	return words, err
 }

@@ -5,12 +5,15 @@ package driver
 // Ptr is an address in device memory.
 type Ptr uint64
 
-// Opaque handles.
 type (
-	Context  uintptr
-	Module   uintptr
+	// Context is a CUcontext.
+	Context uintptr
+	// Module is a CUmodule.
+	Module uintptr
+	// Function is a CUfunction.
 	Function uintptr
-	Event    uintptr
+	// Event is a CUevent.
+	Event uintptr
 )
 
 // Properties describes a device.

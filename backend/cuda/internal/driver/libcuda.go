@@ -46,7 +46,7 @@ func check(doing string, code C.int) error {
 		return nil
 	}
 	var name, text *C.char
-	if C.cuGetErrorName(code, &name) != 0 || C.cuGetErrorString(code, &text) != 0 {
+	if C.cuGetErrorName(code, &name) != 0 || C.cuGetErrorString(code, &text) != 0 { //nolint:gocritic // it misreads cgo's pointer checks
 		return fmt.Errorf("%s: CUDA error %d", doing, code)
 	}
 	return fmt.Errorf("%s: %s (%s)", doing, C.GoString(text), C.GoString(name))

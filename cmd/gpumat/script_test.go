@@ -1,0 +1,85 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/gpumat/gpumat/internal/gputest"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gpumat": main}) }
+
+// runScripts runs a directory of scripts. They find the backend in $BACKEND, and the examples that
+// the documentation uses in $EXAMPLES.
+func runScripts(t *testing.T, dir, backend string) {
+	examples, err := filepath.Abs("../../testdata")
+	if err != nil {
+		t.Fatal(err)
+	}
+	testscript.Run(t, testscript.Params{
+		Dir:  filepath.Join("testdata", dir),
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("BACKEND", backend)
+			env.Setenv("EXAMPLES", examples)
+			for _, setting := range os.Environ() {
+				if strings.HasPrefix(setting, "CUDA_") || strings.HasPrefix(setting, "LD_LIBRARY_PATH=") {
+					env.Vars = append(env.Vars, setting)
+				}
+			}
+			return nil
+		},
+	})
+}
+
+// exits is the script command "exits CODE PROGRAM ARGUMENT...".
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	code := 0
+	if err := ts.Exec(args[1], args[2:]...); err != nil {
+		exit, ok := errors.AsType[*exec.ExitError](err)
+		if !ok {
+			ts.Fatalf("%v", err)
+		}
+		code = exit.ExitCode()
+	}
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("exit code %d, want %s", code, args[0])
+	}
+}
+
+func TestSolvers(t *testing.T) {
+	t.Run("cpu", func(t *testing.T) { runScripts(t, "solvers", "cpu") })
+	t.Run("cuda", func(t *testing.T) {
+		gputest.Require(t)
+		runScripts(t, "solvers", "cuda")
+	})
+}
+
+func TestCommandLine(t *testing.T) { runScripts(t, "cli", "auto") }
+
+func TestWithGPU(t *testing.T) {
+	gputest.Require(t)
+	runScripts(t, "gpu", "cuda")
+}
+
+func TestParseAlpha(t *testing.T) {
+	for text, want := range map[string]complex128{
+		"2": 2, "-0.5": -0.5, "1e-3": 0.001, "1+2i": 1 + 2i, "1 - 2j": 1 - 2i, "(1+2j)": 1 + 2i, "2I": 2i, "i": 1i, "-i": -1i, "3+i": 3 + 1i,
+	} {
+		if got, err := parseAlpha(text); err != nil || got != want {
+			t.Errorf("%q gives %v, %v; want %v", text, got, err, want)
+		}
+	}
+	for _, text := range []string{"", "1,5", "1 2", "nan", "inf", "1e999", "two"} {
+		if got, err := parseAlpha(text); err == nil {
+			t.Errorf("%q gives %v; want an error", text, got)
+		}
+	}
+}
