@@ -1,0 +1,16 @@
+# shellcheck shell=bash
+# Sourced by gpu-test and bench. Sets root to the checkout, and bin to the directory of binaries:
+# the one named by a leading "--bin DIR", which is shifted away, or else a fresh build.
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+if [ "${1:-}" = --bin ]; then
+  bin=$(cd "${2:?--bin needs a directory}" && pwd)
+  shift 2
+else
+  bin=$root/build/bin
+  "$root/scripts/build-binaries" "$bin"
+fi
+
+toolkit=${CUDA_HOME:-/usr/local/cuda}
+export PATH=$PATH:$toolkit/bin
+export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$toolkit/lib64
