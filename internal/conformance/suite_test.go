@@ -120,7 +120,11 @@ func randomMatrix[T matrix.Scalar](kind gen.Kind, n int, cond float64, seed int)
 func randomBatch[T matrix.Scalar](kind gen.Kind, orders []int) *matrix.Batch[T] {
 	var b matrix.Batch[T]
 	for _, n := range orders {
-		for range 1 + 600/(4*n+9) {
+		count := 1 + 600/(4*n+9)
+		if testing.Short() && n > 32 {
+			count = 2
+		}
+		for range count {
 			gen.FillOne(gen.Dense{Kind: kind, Seed: 7}, b.Append(n), b.Len())
 		}
 	}

@@ -11,7 +11,7 @@ template <class T>
 struct Factors {
   Run<T> run;
   // Workspace, for each matrix:
-  T* u;            // n×n, row-major; the diagonal holds the pivots
+  T* u;            // n×n, row-major; U, above the diagonal
   T* overPivots;   // n
   T* multipliers;  // n
   int* swapped;    // n; whether step k took row k+1
