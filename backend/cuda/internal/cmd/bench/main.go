@@ -114,10 +114,13 @@ func run(cases []benchCase, ordinal, repeat int, jsonPath string) error {
 		return err
 	}
 	r.printHeading()
+	failed := 0
 	for _, c := range cases {
 		measured, err := c.run(b)
 		if err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
+			fmt.Fprintf(os.Stderr, "error: %s: %v\n", c.name, err)
+			failed++
+			continue
 		}
 		r.Cases = append(r.Cases, result{Name: c.name, Ours: measured[0], Rivals: measured[1:]})
 		r.printLast()
@@ -129,6 +132,9 @@ func run(cases []benchCase, ordinal, repeat int, jsonPath string) error {
 		if err := os.WriteFile(jsonPath, append(text, '\n'), 0o666); err != nil {
 			return err
 		}
+	}
+	if failed > 0 {
+		return fmt.Errorf("%d of %d cases failed, and have no time", failed, len(cases))
 	}
 	return nil
 }
