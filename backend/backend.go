@@ -1,7 +1,9 @@
 // Package backend defines the operations that packages cpu and cuda both provide.
 //
-// Every operation works in place, on any of the four number types. A batch may be any part of a
-// longer stream: a matrix's result never depends on its neighbours.
+// A batch may be any part of a longer stream: a matrix's result never depends on its neighbours.
+//
+// Right-hand sides, solutions and pivots treat a batch as one block-diagonal matrix: each member
+// owns the next n rows.
 package backend
 
 import (
@@ -28,11 +30,29 @@ type Backend interface {
 	// factor is then valid and the rest of the triangle is NaN.
 	Cholesky(ctx context.Context, a matrix.AnyBatch, opts CholeskyOptions) (Result, error)
 
+	// SolveCholesky does what Cholesky does, and overwrites B, in x, with the solution of A·X = B.
+	// The matrix x has the batch's number type. A failed matrix's rows of it are NaN.
+	SolveCholesky(ctx context.Context, a matrix.AnyBatch, x matrix.AnyDense, opts CholeskyOptions) (Result, error)
+
 	// Invert overwrites each complex matrix with its inverse X, by elimination with partial row
 	// pivoting, in a way that keeps I - X·A small.
 	//
 	// Info k > 0 means that pivot k was zero or not finite. That matrix is then all NaN.
-	Invert(ctx context.Context, a matrix.AnyBatch, opts InvertOptions) (Result, error)
+	Invert(ctx context.Context, a matrix.AnyBatch, opts GeneralOptions) (Result, error)
+
+	// LU overwrites each complex matrix with its packed factors A = P·L·U, as LAPACK's zgetrf does,
+	// and returns the interchanges in Result.Pivots. A pivot is the first of the candidates with the
+	// largest |re| + |im|, where NaN is the largest of all.
+	//
+	// Info k > 0 means that pivot k was zero or not finite. The factors are complete all the same.
+	LU(ctx context.Context, a matrix.AnyBatch, opts GeneralOptions) (Result, error)
+
+	// Solve writes the solution of A·X = B to x, for complex matrices, without forming an inverse.
+	// It changes neither a nor b, unless x is b. Both have the batch's number type and the same
+	// number of columns; b has rows for each matrix, and x for each result.
+	//
+	// Info k > 0 means that pivot k was zero or not finite. That result's rows are then NaN.
+	Solve(ctx context.Context, a matrix.AnyBatch, b, x matrix.AnyDense, opts GeneralOptions) (Result, error)
 
 	// Analyze prepares to solve with a block triangle of a, which it copies. If a diagonal block
 	// rules out a solution, the error is a *SingularError.
@@ -55,7 +75,8 @@ type TriangularSolver interface {
 
 // Result is the outcome for a batch.
 type Result struct {
-	Info    []int32 // for each matrix: 0, or the 1-based pivot at which it failed
+	Info    []int32 // for each result: 0, or the 1-based pivot at which it failed
+	Pivots  []int32 // from LU, n for each result: step k swapped rows k and Pivots[k-1], both 1-based
 	Timings Timings
 }
 

@@ -31,16 +31,25 @@ const (
 	TriangularBlocks
 )
 
-// CholeskyOptions configures Backend.Cholesky.
+// CholeskyOptions configures Backend.Cholesky and Backend.SolveCholesky.
 type CholeskyOptions struct {
 	Uplo   Uplo
 	Repeat int // see Timings.Compute
 }
 
-// InvertOptions configures Backend.Invert.
-type InvertOptions struct {
-	Hessenberg bool // everything below the subdiagonal is taken as zero
-	Repeat     int  // see Timings.Compute
+// GeneralOptions configures Backend.Invert, Backend.LU and Backend.Solve.
+type GeneralOptions struct {
+	// Hessenberg takes everything below the subdiagonal as zero.
+	Hessenberg bool
+	// Shifts, unless empty, gives each matrix A one result for each σ in turn: that of A - σI, with
+	// σ rounded to the batch's type. Invert and LU lengthen the batch to hold them. A GPU forms all
+	// the shifted matrices in its memory at once, except for a Hessenberg Solve, which forms none.
+	Shifts []complex128
+	// Pivots, unless nil, says that the batch holds packed factors from LU, with these interchanges.
+	// It excludes Shifts and LU, and Hessenberg has no effect. Info names the first column of the
+	// factors that has a zero on the diagonal or holds NaN or an infinity.
+	Pivots []int32
+	Repeat int // see Timings.Compute
 }
 
 // TriangularOptions configures Backend.Analyze.

@@ -68,13 +68,21 @@ func (b *Batch[T]) At(i int) Dense[T] {
 
 // Append adds a zero matrix and returns it, as At would.
 func (b *Batch[T]) Append(order int) Dense[T] {
+	start := len(b.data)
+	b.Grow(order, 1)
+	return Dense[T]{order, order, b.data[start:]}
+}
+
+// Grow adds count zero matrices of one order.
+func (b *Batch[T]) Grow(order, count int) {
+	if count <= 0 {
+		return
+	}
 	if len(b.runs) == 0 || b.runs[len(b.runs)-1].Order != order {
 		b.runs = append(b.runs, Run{Order: order, First: b.Len(), Offset: len(b.data)})
 	}
-	b.runs[len(b.runs)-1].Count++
-	start := len(b.data)
-	b.data = append(b.data, make([]T, order*order)...)
-	return Dense[T]{order, order, b.data[start:]}
+	b.runs[len(b.runs)-1].Count += count
+	b.data = append(b.data, make([]T, order*order*count)...)
 }
 
 // Reset empties the batch and keeps its memory for reuse.

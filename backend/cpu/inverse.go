@@ -9,8 +9,8 @@ import (
 	"github.com/gpumat/gpumat/matrix"
 )
 
-func (d device) Invert(ctx context.Context, a matrix.AnyBatch, opts backend.InvertOptions) (backend.Result, error) {
-	if err := check.Invert(a); err != nil {
+func (d device) Invert(ctx context.Context, a matrix.AnyBatch, opts backend.GeneralOptions) (backend.Result, error) {
+	if err := check.General(a, opts); err != nil {
 		return backend.Result{}, err
 	}
 	switch a := a.(type) {
@@ -22,7 +22,7 @@ func (d device) Invert(ctx context.Context, a matrix.AnyBatch, opts backend.Inve
 	return backend.Result{}, check.Unsupported("Invert", a)
 }
 
-func invert[T matrix.Scalar](ctx context.Context, d device, a *matrix.Batch[T], opts backend.InvertOptions) (backend.Result, error) {
+func invert[T matrix.Scalar](ctx context.Context, d device, a *matrix.Batch[T], opts backend.GeneralOptions) (backend.Result, error) {
 	method := (*worker[T]).gaussJordan
 	if opts.Hessenberg {
 		method = (*worker[T]).invertHessenberg

@@ -11,8 +11,8 @@ import (
 	"github.com/gpumat/gpumat/matrix"
 )
 
-func (d device) Invert(ctx context.Context, a matrix.AnyBatch, opts backend.InvertOptions) (backend.Result, error) {
-	if err := check.Invert(a); err != nil {
+func (d device) Invert(ctx context.Context, a matrix.AnyBatch, opts backend.GeneralOptions) (backend.Result, error) {
+	if err := check.General(a, opts); err != nil {
 		return backend.Result{}, err
 	}
 	plan := func(j *gpu.Job, r run) func() {

@@ -33,7 +33,7 @@ func TestLongBatches(t *testing.T) {
 					return be.Cholesky(t.Context(), a, backend.CholeskyOptions{})
 				},
 				inverses: func(a matrix.AnyBatch) (backend.Result, error) {
-					return be.Invert(t.Context(), a, backend.InvertOptions{})
+					return be.Invert(t.Context(), a, backend.GeneralOptions{})
 				},
 			} {
 				a := matrix.NewBatch[complex64](n, 70_001)
@@ -93,10 +93,10 @@ func TestRepeatsGiveTheSameBits(t *testing.T) {
 				return be.Cholesky(t.Context(), a, backend.CholeskyOptions{Repeat: repeat})
 			},
 			gen.General: func(a matrix.AnyBatch, repeat int) (backend.Result, error) {
-				return be.Invert(t.Context(), a, backend.InvertOptions{Repeat: repeat})
+				return be.Invert(t.Context(), a, backend.GeneralOptions{Repeat: repeat})
 			},
 			gen.Hessenberg: func(a matrix.AnyBatch, repeat int) (backend.Result, error) {
-				return be.Invert(t.Context(), a, backend.InvertOptions{Hessenberg: true, Repeat: repeat})
+				return be.Invert(t.Context(), a, backend.GeneralOptions{Hessenberg: true, Repeat: repeat})
 			},
 		} {
 			once := randomBatch[complex128](kind, someOrders)
@@ -132,7 +132,7 @@ func TestEmptyBatches(t *testing.T) {
 func TestBadCallsAreErrors(t *testing.T) {
 	run(t, func(t *testing.T, be backend.Backend) {
 		a := batchOf(fromRows[float64](row{4}))
-		if _, err := be.Invert(t.Context(), a, backend.InvertOptions{}); !errors.Is(err, backend.ErrArgument) {
+		if _, err := be.Invert(t.Context(), a, backend.GeneralOptions{}); !errors.Is(err, backend.ErrArgument) {
 			t.Errorf("inverting a real batch: %v", err)
 		}
 		if _, err := be.Cholesky(t.Context(), nil, backend.CholeskyOptions{}); !errors.Is(err, backend.ErrArgument) {

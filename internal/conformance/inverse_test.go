@@ -25,7 +25,7 @@ var shapes = []gen.Kind{gen.General, gen.Hessenberg}
 func invert[T matrix.Scalar](t failer, be backend.Backend, a *matrix.Batch[T], shape gen.Kind) (*matrix.Batch[T], []int32) {
 	t.Helper()
 	out := a.Clone()
-	result, err := be.Invert(context.Background(), out, backend.InvertOptions{Hessenberg: shape == gen.Hessenberg})
+	result, err := be.Invert(context.Background(), out, backend.GeneralOptions{Hessenberg: shape == gen.Hessenberg})
 	if err != nil {
 		t.Fatalf("Invert: %v", err)
 	}
@@ -207,7 +207,7 @@ func TestHessenbergIgnoresWhatIsBelow(t *testing.T) {
 			got := batchOf(changed(h, func(i, j int, x complex128) complex128 {
 				return map[bool]complex128{true: cmplx.NaN(), false: x}[i > j+1]
 			}))
-			if _, err := be.Invert(t.Context(), got, backend.InvertOptions{Hessenberg: true}); err != nil {
+			if _, err := be.Invert(t.Context(), got, backend.GeneralOptions{Hessenberg: true}); err != nil {
 				t.Fatal(err)
 			}
 			wantClose(t, fmt.Sprint("order ", n), got.Data(), want.Data(), 0)

@@ -102,7 +102,7 @@ func borderline[T matrix.Scalar](t *testing.T, be backend.Backend) {
 				add(be.Cholesky(t.Context(), batchOf(m), backend.CholeskyOptions{Uplo: uplo}))
 			}
 			for i := 0; i < 2 && scalar.IsComplex[T](); i++ {
-				add(be.Invert(t.Context(), batchOf(m), backend.InvertOptions{Hessenberg: i == 1}))
+				add(be.Invert(t.Context(), batchOf(m), backend.GeneralOptions{Hessenberg: i == 1}))
 			}
 			if _, singular := trySolve(t, be, blocked(t, m, m.Rows), denseBlocks, 1, ones[T](m.Rows)); singular != nil {
 				all = append(all, int32(singular.BlockRow))

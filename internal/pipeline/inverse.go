@@ -47,7 +47,7 @@ func (v inverse[T]) Cost() float64 {
 }
 
 func (v inverse[T]) Solve(be backend.Backend, a *matrix.Batch[T]) (backend.Result, error) {
-	return be.Invert(v.ctx, a, backend.InvertOptions{Hessenberg: v.hessenberg, Repeat: v.Repeat})
+	return be.Invert(v.ctx, a, backend.GeneralOptions{Hessenberg: v.hessenberg, Repeat: v.Repeat})
 }
 
 func (v inverse[T]) Conclude(at origin, a, x matrix.Dense[T], info int) {

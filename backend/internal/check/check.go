@@ -36,8 +36,70 @@ func Cholesky(a matrix.AnyBatch, opts backend.CholeskyOptions) error {
 	return data(a)
 }
 
-// Invert checks the arguments of Backend.Invert.
-func Invert(a matrix.AnyBatch) error { return data(a) }
+// Rows returns the sum of a batch's orders.
+func Rows(a matrix.AnyBatch) (rows int) {
+	for _, run := range a.Runs() {
+		rows += run.Count * run.Order
+	}
+	return rows
+}
+
+// General checks the batch and the options of Backend.Invert and Backend.Solve.
+func General(a matrix.AnyBatch, opts backend.GeneralOptions) error {
+	switch err := data(a); {
+	case err != nil:
+		return err
+	case a.Len()*len(opts.Shifts) > matrix.MaxDimension:
+		return invalid("%d matrices with %d shifts are past the limit of %d results", a.Len(), len(opts.Shifts), matrix.MaxDimension)
+	case opts.Pivots == nil:
+		return nil
+	case len(opts.Shifts) > 0:
+		return invalid("factors cannot be shifted")
+	case len(opts.Pivots) != Rows(a):
+		return invalid("there are %d pivots for %d rows", len(opts.Pivots), Rows(a))
+	}
+	rest := opts.Pivots
+	for _, run := range a.Runs() {
+		for i, p := range rest[:run.Count*run.Order] {
+			if p < 1 || int(p) > run.Order {
+				return invalid("pivot %d of matrix %d is %d, not between 1 and %d", i%run.Order+1, run.First+i/run.Order+1, p, run.Order)
+			}
+		}
+		rest = rest[run.Count*run.Order:]
+	}
+	return nil
+}
+
+// LU checks the arguments of Backend.LU.
+func LU(a matrix.AnyBatch, opts backend.GeneralOptions) error {
+	if opts.Pivots != nil {
+		return invalid("LU takes matrices, not factors with their pivots")
+	}
+	return General(a, opts)
+}
+
+// Sides checks that x has a type and a number of rows. what names it in the error.
+func Sides[T matrix.Scalar](what string, x matrix.AnyDense, rows int) (matrix.Dense[T], error) {
+	d, ok := x.(matrix.Dense[T])
+	switch {
+	case !ok:
+		return d, invalid("the %s is a %T; it must be a %T", what, x, d)
+	case d.Rows != rows:
+		return d, invalid("the %s has %d rows; it must have %d", what, d.Rows, rows)
+	}
+	return d, data(d)
+}
+
+// Systems checks the right-hand side and the solution of Backend.Solve.
+func Systems[T matrix.Scalar](a *matrix.Batch[T], b, x matrix.AnyDense, opts backend.GeneralOptions) (rhs, solution matrix.Dense[T], err error) {
+	if rhs, err = Sides[T]("right-hand side", b, Rows(a)); err != nil {
+		return rhs, solution, err
+	}
+	if solution, err = Sides[T]("solution", x, rhs.Rows*max(1, len(opts.Shifts))); err == nil && solution.Cols != rhs.Cols {
+		err = invalid("the solution has %d columns; the right-hand side has %d", solution.Cols, rhs.Cols)
+	}
+	return rhs, solution, err
+}
 
 // Analyze checks the arguments of Backend.Analyze.
 func Analyze(a matrix.AnyBSR, opts backend.TriangularOptions) error {
@@ -51,14 +113,9 @@ func Analyze(a matrix.AnyBSR, opts backend.TriangularOptions) error {
 
 // Solve checks the arguments of TriangularSolver.Solve against a matrix of the given order.
 func Solve[T matrix.Scalar](order int, alpha complex128, x matrix.AnyDense) (matrix.Dense[T], error) {
-	d, ok := x.(matrix.Dense[T])
-	switch {
-	case !ok:
-		return d, invalid("the right-hand side is a %T; this solver takes a %T", x, d)
-	case d.Rows != order:
-		return d, invalid("the right-hand side has %d rows; the matrix has %d", d.Rows, order)
-	case imag(alpha) != 0 && !scalar.IsComplex[T]():
-		return d, invalid("alpha is complex; the matrix is real")
+	d, err := Sides[T]("right-hand side", x, order)
+	if err == nil && imag(alpha) != 0 && !scalar.IsComplex[T]() {
+		err = invalid("alpha is complex; the matrix is real")
 	}
-	return d, data(d)
+	return d, err
 }

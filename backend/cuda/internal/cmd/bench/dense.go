@@ -68,7 +68,7 @@ func choleskyProblem[T matrix.Scalar](uplo backend.Uplo) problem[T] {
 func inverseProblem[T matrix.Scalar](isHessenberg bool) problem[T] {
 	return problem[T]{
 		solve: func(b *bench, a *matrix.Batch[T]) (backend.Result, error) {
-			return b.ours.Invert(b.ctx, a, backend.InvertOptions{Hessenberg: isHessenberg, Repeat: b.repeat})
+			return b.ours.Invert(b.ctx, a, backend.GeneralOptions{Hessenberg: isHessenberg, Repeat: b.repeat})
 		},
 		check: verify.Inverse[T],
 	}
