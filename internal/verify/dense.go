@@ -9,7 +9,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/gonum"
@@ -49,11 +48,16 @@ func (w *Workspace) eachBand(n int, visit func(top, rows int)) {
 // wide is a type that the checks compute in.
 type wide interface{ float64 | complex128 }
 
+// room returns so many numbers with arbitrary values, which last until the next call.
+func room[W wide](w *Workspace, count int) []W {
+	size := count * scalar.Size[W]() / 8
+	w.memory = slices.Grow(w.memory[:0], size)[:size]
+	return scalar.Reinterpret[W](w.memory)
+}
+
 // three returns three n×n matrices with arbitrary contents.
 func three[W wide](w *Workspace, n int) (a, b, c matrix.Dense[W]) {
-	size := 3 * n * n * scalar.Size[W]() / 8
-	w.memory = slices.Grow(w.memory[:0], size)[:size]
-	all := scalar.Reinterpret[W](w.memory)
+	all := room[W](w, 3*n*n)
 	part := func(i int) matrix.Dense[W] { return matrix.Dense[W]{Rows: n, Cols: n, Data: all[i*n*n:][:n*n]} }
 	return part(0), part(1), part(2)
 }
@@ -75,6 +79,15 @@ func Norm[T matrix.Scalar](a matrix.Dense[T]) (norm float64) {
 func balance(x float64) float64 {
 	_, exponent := math.Frexp(x)
 	return math.Ldexp(1, -min(max(exponent, -1000), 1000)&^1)
+}
+
+// largestPart returns the largest magnitude of a real or imaginary part.
+func largestPart[T matrix.Scalar](values []T) (largest float64) {
+	for _, x := range values {
+		z := scalar.Widen(x)
+		largest = max(largest, math.Abs(real(z)), math.Abs(imag(z)))
+	}
+	return largest
 }
 
 // scaled returns s·x.
@@ -155,12 +168,7 @@ func multiplyByUpper[W wide](w *Workspace, b, u matrix.Dense[W]) {
 
 // Inverse returns ‖I - X·A‖/(n‖A‖‖X‖ε).
 func Inverse[T matrix.Scalar](w *Workspace, a, inverse matrix.Dense[T]) float64 {
-	n, largest := a.Rows, 0.0
-	for _, x := range a.Data {
-		z := scalar.Widen(x)
-		largest = max(largest, math.Abs(real(z)), math.Abs(imag(z)))
-	}
-	s := balance(largest)
+	n, s := a.Rows, balance(largestPart(a.Data))
 	wideA, x, residual := three[complex128](w, n)
 	for e := range a.Data {
 		wideA.Data[e], x.Data[e] = scaled[complex128](a.Data[e], s), scaled[complex128](inverse.Data[e], 1/s)
@@ -175,39 +183,4 @@ func Inverse[T matrix.Scalar](w *Workspace, a, inverse matrix.Dense[T]) float64 
 		}
 	})
 	return ratio[T](Norm(residual), float64(n)*Norm(wideA)*Norm(x))
-}
-
-// Worst is the largest of some ratios, where NaN is larger than any number.
-type Worst struct {
-	Ratio float64
-	Index int // of the lowest result that has it
-}
-
-// Include takes one more ratio into account.
-func (w *Worst) Include(ratio float64, index int) {
-	tie := ratio == w.Ratio || math.IsNaN(ratio) && math.IsNaN(w.Ratio)
-	if tie && index < w.Index || !tie && (ratio > w.Ratio || math.IsNaN(ratio)) {
-		*w = Worst{ratio, index}
-	}
-}
-
-// Batch applies check to every result whose info is 0.
-func Batch[T matrix.Scalar](ctx context.Context, threads int, inputs, results *matrix.Batch[T], info []int32,
-	check func(w *Workspace, input, result matrix.Dense[T]) float64,
-) (Worst, error) {
-	var worst Worst
-	var mu sync.Mutex
-	err := parallel.For(ctx, threads, len(info), func(from, to int) {
-		w := Workspace{threads: parallel.Threads(threads) / len(info)}
-		var local Worst
-		for i := from; i < to; i++ {
-			if info[i] == 0 {
-				local.Include(check(&w, inputs.At(i), results.At(i)), i)
-			}
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		worst.Include(local.Ratio, local.Index)
-	})
-	return worst, err
 }
