@@ -23,7 +23,7 @@ func ReadCOO[T matrix.Scalar](r *Reader) (matrix.COO[T], error) {
 	var entries []matrix.Entry[T]
 	if h.Coordinate {
 		var err error
-		if entries, err = readCoordinates[T](r); err != nil {
+		if entries, err = readCoordinates(r, func(matrix.Entry[T]) bool { return true }); err != nil {
 			return matrix.COO[T]{}, err
 		}
 	} else {
@@ -36,7 +36,8 @@ func ReadCOO[T matrix.Scalar](r *Reader) (matrix.COO[T], error) {
 	return matrix.COO[T]{Rows: h.Rows, Cols: h.Cols, Entries: sorted(entries, h.Rows, h.Cols)}, nil
 }
 
-func readCoordinates[T matrix.Scalar](r *Reader) ([]matrix.Entry[T], error) {
+// readCoordinates reads all the entries, and returns those that keep accepts, with their mirror images.
+func readCoordinates[T matrix.Scalar](r *Reader, keep func(matrix.Entry[T]) bool) ([]matrix.Entry[T], error) {
 	if r.read > 0 {
 		return nil, errBegun
 	}
@@ -52,14 +53,18 @@ func readCoordinates[T matrix.Scalar](r *Reader) ([]matrix.Entry[T], error) {
 		if err != nil {
 			return nil, err
 		}
+		if !keep(e) {
+			continue
+		}
 		if h.Symmetry != General && e.Row < e.Col {
 			above = append(above, place{e.Row, e.Col, r.number})
 		}
 		entries = append(entries, e)
 	}
 
+	kept := len(entries)
 	entries = sumRepeats(sorted(entries, h.Rows, h.Cols))
-	if repeats := h.Stored - len(entries); repeats > 0 {
+	if repeats := kept - len(entries); repeats > 0 {
 		r.remark(h.Line, false, fmt.Sprintf("entries that repeat a position were summed: %d", repeats))
 	}
 	if h.Symmetry == General {

@@ -1,7 +1,7 @@
 // Package mtx reads and writes Matrix Market text.
 //
 // A stream may hold many documents, one after another. Call [Reader.Next] for each header, and then
-// [ReadDense], [ReadCOO] or, to take a large array in pieces, [AppendValues].
+// [ReadDense], [ReadCOO], [ReadBlockDiagonal] or, to take a large array in pieces, [AppendValues].
 package mtx
 
 import (

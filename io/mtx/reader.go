@@ -21,6 +21,9 @@ type Reader struct {
 // NewReader returns a reader whose messages call the stream by name.
 func NewReader(r io.Reader, name string) *Reader { return &Reader{lines: newLines(r, name)} }
 
+// Line returns the number of the line that was read last, from 1.
+func (r *Reader) Line() int { return r.number }
+
 func (r *Reader) remark(line int, warning bool, text string) {
 	if r.OnRemark != nil {
 		r.OnRemark(Remark{Name: r.name, Line: line, Text: text, Warning: warning})

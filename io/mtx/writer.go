@@ -78,13 +78,27 @@ func WriteBSR[T matrix.Scalar](w *Writer, a *matrix.BSR[T]) {
 	for range a.Entries() {
 		count++
 	}
-	w.banner("coordinate", fieldOf[T]())
-	w.printf("%% ISTL_STRUCT blocked %[1]d %[1]d\n%[2]d %[2]d %[3]d\n", a.BlockSize, a.Order, count)
+	BeginCoordinate[T](w, a.Order, count, a.BlockSize)
 	for e := range a.Entries() {
-		line := append(strconv.AppendInt(w.out.AvailableBuffer(), int64(e.Row)+1, 10), ' ')
-		line = append(strconv.AppendInt(line, int64(e.Col)+1, 10), ' ')
-		w.write(appendValue(line, e.Value))
+		WriteEntry(w, e)
 	}
+}
+
+// BeginCoordinate starts a square coordinate document, whose entries WriteEntry must then supply.
+// A block size other than 0 goes into an ISTL_STRUCT comment.
+func BeginCoordinate[T matrix.Scalar](w *Writer, order, entries, blockSize int) {
+	w.banner("coordinate", fieldOf[T]())
+	if blockSize > 0 {
+		w.printf("%% ISTL_STRUCT blocked %[1]d %[1]d\n", blockSize)
+	}
+	w.printf("%[1]d %[1]d %[2]d\n", order, entries)
+}
+
+// WriteEntry adds an entry to the document that BeginCoordinate started.
+func WriteEntry[T matrix.Scalar](w *Writer, e matrix.Entry[T]) {
+	line := append(strconv.AppendInt(w.out.AvailableBuffer(), int64(e.Row)+1, 10), ' ')
+	line = append(strconv.AppendInt(line, int64(e.Col)+1, 10), ' ')
+	w.write(appendValue(line, e.Value))
 }
 
 // appendValue ends a line with x.
