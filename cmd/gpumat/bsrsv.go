@@ -48,9 +48,6 @@ No solution is written then.`,
 	}}, "alpha", "α, such as 2 or 1+2i")
 
 	return asSolver(cmd, stderr, func(ctx context.Context, cfg pipeline.Config) error {
-		if s.RHS == "-" && cfg.Inputs[0] == "-" {
-			return fault.Usage("the matrix and the right-hand side cannot both come from stdin")
-		}
 		if cfg.Precision == pipeline.Single && !scalar.IsFinite(complex64(s.Alpha)) {
 			return fault.Usage("--alpha is too large for single precision")
 		}

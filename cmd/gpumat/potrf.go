@@ -14,18 +14,24 @@ func newPotrf(stderr *console.Console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:        "potrf-batched [FILE...]",
 		SuggestFor: []string{"cholesky", "chol"},
-		Short:      "Cholesky factors of a batch of matrices",
-		Long: `Factor each Hermitian positive definite matrix as L·Lᴴ or Uᴴ·U.
+		Short:      "Cholesky factors, solutions and log-determinants for a batch of matrices",
+		Long: `Factor each Hermitian positive definite matrix as L·Lᴴ or Uᴴ·U, or solve with it.
 
 The batch is every document in the files, or in stdin; orders may differ. Info j > 0 means
 that pivot j was not a positive finite number. That factor is NaN from row and column j on.`,
 		Example: `  gpumat potrf-batched A1.mtx A2.mtx -o L.mtx
-  gpumat gen spd -n 32 --count 1000 | gpumat potrf-batched --info info.mtx --verify > L.mtx`,
+  gpumat gen spd -n 32 --count 1000 | gpumat potrf-batched --info info.mtx --verify > L.mtx
+  gpumat potrf-batched covariances.mtx --rhs y.mtx --logdet logdet.mtx > x.mtx
+  gpumat potrf-batched A.mtx --block-size 3 --rhs r.mtx > z.mtx`,
 	}
-	uplo := backend.Lower
-	choiceFlag(cmd, "uplo", pipeline.UploNames[uplo], pipeline.UploNames, "the triangle to read and to write", func(i int) { uplo = backend.Uplo(i) })
-	stacked := stackedFlag(cmd)
+	var d pipeline.Definite
+	choiceFlag(cmd, "uplo", pipeline.UploNames[d.Uplo], pipeline.UploNames, "the triangle to read and to write", func(i int) { d.Uplo = backend.Uplo(i) })
+	batchFlags(cmd, &d.Batch)
+	fileFlag(cmd, &d.LogDet, "logdet", "", "write log det A here, for each matrix")
 	return asSolver(cmd, stderr, func(ctx context.Context, cfg pipeline.Config) error {
-		return pipeline.Cholesky(ctx, cfg, *stacked, uplo)
+		if err := checkBatch(d.Batch); err != nil {
+			return err
+		}
+		return pipeline.Cholesky(ctx, cfg, d)
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gpumat/gpumat/internal/console"
 	"github.com/gpumat/gpumat/internal/fault"
 	"github.com/gpumat/gpumat/internal/pipeline"
+	"github.com/gpumat/gpumat/matrix"
 )
 
 // Upper bounds that only a slip of the keyboard would pass.
@@ -50,7 +51,21 @@ func asSolver(cmd *cobra.Command, stderr *console.Console, solve func(context.Co
 	return cmd
 }
 
-// stackedFlag defines --stacked, for the batched commands.
-func stackedFlag(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("stacked", false, "each document is a (k·n)×n or n×(k·n) stack of k matrices")
+// batchFlags defines the flags that the batched commands share.
+func batchFlags(cmd *cobra.Command, b *pipeline.Batch) {
+	fileFlag(cmd, &b.RHS, "rhs", "", "solve A·X = B instead: one n×r B for all the matrices, or one for each")
+	cmd.Flags().BoolVar(&b.Stacked, "stacked", false, "each document is a (k·n)×n or n×(k·n) stack of k matrices")
+	intFlag(cmd, &b.BlockSize, "block-size", "", 1, matrix.MaxOrder, "the batch is the diagonal blocks of one matrix")
+}
+
+// checkBatch refuses batch flags that contradict each other.
+func checkBatch(b pipeline.Batch) error {
+	if b.Stacked && b.BlockSize > 0 {
+		return contradiction("--stacked", "--block-size", "a stack has its matrices side by side or one above the other; blocks lie along the diagonal")
+	}
+	return nil
+}
+
+func contradiction(flag, other, hint string) error {
+	return fault.Usage("%s and %s cannot be used together", flag, other).WithHint("%s", hint)
 }

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,40 +14,143 @@ import (
 	"github.com/gpumat/gpumat/internal/fault"
 )
 
-func TestChunkBoundariesChangeNothing(t *testing.T) {
-	document := func(field, sizes, values string) string {
-		return fmt.Sprintf("%%%%MatrixMarket matrix array %s general\n%s\n%s\n", field, sizes, strings.ReplaceAll(values, ",", "\n"))
-	}
-	input := document("real", "1 5", "1,4,9,-1,25") + document("real", "0 0", "") + document("complex", "1 1", "36 0") +
-		document("real", "6 2", "1,0,4,2,9,3,0,1,2,2,3,5") + document("real", "3 0", "") + document("real", "1 1", "0")
-	want := document("real", "1 5", "1,2,3,nan,5") + document("real", "0 0", "") + document("complex", "1 1", "6 0") +
-		document("real", "6 2", "1,0,2,1,3,1,0,1,0,1,0,2") + document("real", "3 0", "") + document("real", "1 1", "nan") +
-		document("integer", "11 1", "0,0,0,1,0,0,0,0,0,0,1")
+func array(field, sizes, values string) string {
+	return fmt.Sprintf("%%%%MatrixMarket matrix array %s general\n%s\n%s\n", field, sizes, strings.ReplaceAll(values, ",", "\n"))
+}
 
+// inNewDirectory moves to a directory of these files, and restores the chunk limits at the end.
+func inNewDirectory(t *testing.T, files map[string]string) {
 	t.Chdir(t.TempDir())
-	if err := os.WriteFile("in", []byte(input), 0o600); err != nil {
-		t.Fatal(err)
+	for name, text := range files {
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
 	}
-	defer func(bytes, matrices int) { chunkBytes, chunkMatrices = bytes, matrices }(chunkBytes, chunkMatrices)
-	for _, limits := range [][2]int{{1 << 20, 1}, {1 << 20, 2}, {1 << 20, 3}, {1, 99}, {40, 99}, {1 << 20, 99}} {
-		chunkBytes, chunkMatrices = limits[0], limits[1]
-		var stderr strings.Builder
-		cfg := Config{
-			Inputs: []string{"in"}, Output: filepath.Join(t.TempDir(), "out"), Info: filepath.Join(t.TempDir(), "info"),
-			Verify: true, Backend: choose.CPU, Console: console.New(&stderr),
+	bytes, matrices := chunkBytes, chunkMatrices
+	t.Cleanup(func() { chunkBytes, chunkMatrices = bytes, matrices })
+}
+
+// limits are values of chunkBytes and chunkMatrices. The first puts no boundary anywhere.
+var limits = [][2]int{{1 << 20, 99}, {1 << 20, 1}, {1 << 20, 2}, {1 << 20, 3}, {1 << 20, 7}, {1, 99}, {40, 99}, {200, 99}, {700, 99}}
+
+// outcome runs a command in which some result fails, and returns its files joined, and its messages.
+func outcome(t *testing.T, input string, command any) (files, messages string) {
+	t.Helper()
+	var stderr strings.Builder
+	cfg := Config{Inputs: []string{input}, Output: "out", Info: "info", Verify: true, Backend: choose.CPU, Console: console.New(&stderr)}
+	cfg.Console.Quiet = true
+	var err error
+	names := []string{cfg.Output, cfg.Info}
+	switch c := command.(type) {
+	case Definite:
+		names, err = append(names, c.LogDet), Cholesky(t.Context(), cfg, c)
+	case General:
+		names, err = append(names, c.Pivots, c.RCond), Invert(t.Context(), cfg, c)
+	}
+	if !errors.Is(err, fault.ErrResult) || strings.Contains(stderr.String(), "verification") {
+		t.Fatalf("limits %d, %d: %v\n%s", chunkBytes, chunkMatrices, err, &stderr)
+	}
+	for _, name := range slices.DeleteFunc(names, func(name string) bool { return name == "" }) {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
 		}
-		if err := Cholesky(t.Context(), cfg, true, backend.Lower); !errors.Is(err, fault.ErrResult) {
-			t.Fatalf("limits %v: %v", limits, err)
-		}
-		results, err1 := os.ReadFile(cfg.Output)
-		info, err2 := os.ReadFile(cfg.Info)
-		if got := string(results) + string(info); got != strings.ReplaceAll(want, "\n\n", "\n") {
-			t.Errorf("limits %v: got\n%s\nerrors: %v, %v", limits, got, err1, err2)
+		files += string(text)
+	}
+	return files, stderr.String()
+}
+
+func TestChunkBoundariesChangeNoFactor(t *testing.T) {
+	input := array("real", "1 5", "1,4,9,-1,25") + array("real", "0 0", "") + array("complex", "1 1", "36 0") +
+		array("real", "6 2", "1,0,4,2,9,3,0,1,2,2,3,5") + array("real", "3 0", "") + array("real", "1 1", "0")
+	want := array("real", "1 5", "1,2,3,nan,5") + array("real", "0 0", "") + array("complex", "1 1", "6 0") +
+		array("real", "6 2", "1,0,2,1,3,1,0,1,0,1,0,2") + array("real", "3 0", "") + array("real", "1 1", "nan") +
+		array("integer", "11 1", "0,0,0,1,0,0,0,0,0,0,1")
+
+	inNewDirectory(t, map[string]string{"in": input})
+	for _, limit := range limits {
+		chunkBytes, chunkMatrices = limit[0], limit[1]
+		got, messages := outcome(t, "in", Definite{Batch: Batch{Stacked: true}})
+		if got != strings.ReplaceAll(want, "\n\n", "\n") {
+			t.Errorf("limits %v: got\n%s", limit, got)
 		}
 		for _, place := range []string{"in:1: matrix 4:", "in:31: matrix 11:"} {
-			if !strings.Contains(stderr.String(), place) {
-				t.Errorf("limits %v: %q is not in %q", limits, place, &stderr)
+			if !strings.Contains(messages, place) {
+				t.Errorf("limits %v: %q is not in %q", limit, place, messages)
 			}
+		}
+	}
+}
+
+func TestChunkBoundariesChangeNoCombination(t *testing.T) {
+	two := array("integer", "2 1", "2,2")
+	inNewDirectory(t, map[string]string{
+		"mixed": array("real", "1 1", "2") + array("real", "2 2", "4,2,2,2") + array("real", "0 0", "") + array("real", "2 2", "1,1,1,1") +
+			array("complex", "3 3", "4 0,1 1,0 0,1 -1,5 0,2 0,0 0,2 0,6 0") + array("real", "1 1", "3"),
+		"mixed-b": array("real", "1 2", "1,2") + array("real", "2 2", "3,4,5,6") + array("real", "0 2", "") + array("complex", "2 1", "1 2,3 4") +
+			array("real", "3 1", "7,8,9") + array("real", "1 3", "1,2,3"),
+		"mixed-p": array("integer", "1 1", "1") + two + array("integer", "0 1", "") + two + array("integer", "3 1", "3,2,3") + array("integer", "1 1", "1"),
+		"tall":    array("real", "6 2", "4,2,1,1,9,3,2,2,1,1,3,5"),
+		"tall-b":  array("real", "6 2", "1,2,3,4,5,6,7,8,9,10,11,12"),
+		"wide":    array("real", "2 6", "4,2,2,2,1,1,1,1,9,3,3,5"),
+		"wide-b":  array("real", "2 6", "1,2,3,4,5,6,7,8,9,10,11,12"),
+		"one-b":   array("real", "2 2", "1,2,3,4"),
+		"blocks":  "%%MatrixMarket matrix coordinate real symmetric\n5 5 6\n1 1 4\n2 1 2\n2 2 2\n3 3 1\n5 1 7\n5 5 2\n",
+		"five-b":  array("real", "5 2", "1,2,3,4,5,6,7,8,9,10"),
+		"shifts":  array("complex", "5 1", "1 1,0 0,2 0,-3 0.5,7 0"),
+		"factors": array("real", "1 1", "2") + array("real", "2 2", "4,0.5,2,1") + array("real", "0 0", "") + array("real", "2 2", "1,1,1,0") +
+			array("real", "3 3", "4,0.5,0.25,1,2,0.5,3,1,5") + array("real", "1 1", "3"),
+	})
+
+	check := func(input string, command any) {
+		var wantFiles, wantMessages string
+		for i, limit := range limits {
+			chunkBytes, chunkMatrices = limit[0], limit[1]
+			files, messages := outcome(t, input, command)
+			if i == 0 {
+				wantFiles, wantMessages = files, messages
+			} else if files != wantFiles || messages != wantMessages {
+				t.Errorf("%s, %+v, limits %v: got\n%s%s\nwant\n%s%s", input, command, limit, files, messages, wantFiles, wantMessages)
+			}
+		}
+	}
+	for _, c := range []struct {
+		input string
+		Batch
+	}{
+		{"mixed", Batch{}}, {"mixed", Batch{RHS: "mixed-b"}},
+		{"tall", Batch{Stacked: true}}, {"tall", Batch{Stacked: true, RHS: "tall-b"}}, {"tall", Batch{Stacked: true, RHS: "one-b"}},
+		{"wide", Batch{Stacked: true}}, {"wide", Batch{Stacked: true, RHS: "wide-b"}}, {"wide", Batch{Stacked: true, RHS: "one-b"}},
+		{"blocks", Batch{BlockSize: 2}}, {"blocks", Batch{BlockSize: 2, RHS: "five-b"}},
+	} {
+		check(c.input, Definite{Batch: c.Batch, Uplo: backend.Upper, LogDet: "logdet"})
+		check(c.input, General{Batch: c.Batch, RCond: "rcond"})
+		check(c.input, General{Batch: c.Batch, Shifts: "shifts", RCond: "rcond"})
+		check(c.input, General{Batch: c.Batch, Shifts: "shifts", Hessenberg: true})
+		if c.RHS == "" {
+			check(c.input, General{Batch: c.Batch, Shifts: "shifts", LU: true, Pivots: "pivots", RCond: "rcond"})
+		}
+		if c.input == "mixed" {
+			check("factors", General{Batch: c.Batch, FromLU: "mixed-p", RCond: "rcond"})
+		}
+	}
+}
+
+func TestShiftsPerCall(t *testing.T) {
+	for _, c := range []struct {
+		General
+		r    float64
+		want int
+	}{
+		{General{}, 0, 128},
+		{General{Hessenberg: true, LU: true}, 0, 128},
+		{General{Batch: Batch{RHS: "b"}}, 1, 127},
+		{General{Batch: Batch{RHS: "b"}, Hessenberg: true}, 1, 16384},
+		{General{Batch: Batch{RHS: "b"}, Hessenberg: true, RCond: "rcond"}, 1, 127},
+	} {
+		op := inverse[complex128]{General: c.General}
+		if got := shiftsPerCall[complex128](1, op.Cost(128, c.r).held); got != c.want {
+			t.Errorf("%+v: %d shifts of order 128 in a call, want %d", c.General, got, c.want)
 		}
 	}
 }

@@ -24,7 +24,7 @@ type System struct {
 
 // Solve runs bsrsv on the one input. It is complex if the matrix, the right-hand side or alpha is.
 func Solve(ctx context.Context, cfg Config, s System) error {
-	return execute(ctx, cfg, []string{s.RHS}, func(r *run) error {
+	return execute(ctx, cfg, extras{rhs: s.RHS}, func(r *run) error {
 		a, err := r.open(r.Inputs[0])
 		if err != nil {
 			return err
@@ -59,24 +59,10 @@ func Solve(ctx context.Context, cfg Config, s System) error {
 	})
 }
 
-// readOnly reads an input's one document.
-func readOnly[M any](r *run, in *input, read func(*mtx.Reader) (M, error)) (M, error) {
-	stop := clock(&r.spent.read)
-	m, err := read(in.Reader)
-	stop()
-	if err != nil {
-		return m, err
-	}
-	more, err := r.next(in)
-	if more {
-		err = in.errorf("a second matrix starts here, but bsrsv solves one system")
-	}
-	return m, err
-}
-
 func solveSystem[T matrix.Scalar](r *run, s System, in, rhs *input) error {
+	const oneSystem = "bsrsv solves one system"
 	at := origin{name: in.name, line: in.header.Line}
-	entries, err := readOnly(r, in, mtx.ReadCOO[T])
+	entries, err := readOnly(r, in, oneSystem, mtx.ReadCOO[T])
 	if err != nil {
 		return err
 	}
@@ -86,7 +72,7 @@ func solveSystem[T matrix.Scalar](r *run, s System, in, rhs *input) error {
 	var b matrix.Dense[T]
 	if rhs == nil {
 		b = matrix.Dense[T]{Rows: entries.Rows, Cols: 1, Data: slices.Repeat([]T{1}, entries.Rows)}
-	} else if b, err = readOnly(r, rhs, mtx.ReadDense[T]); err != nil {
+	} else if b, err = readOnly(r, rhs, oneSystem, mtx.ReadDense[T]); err != nil {
 		return err
 	}
 
@@ -110,14 +96,14 @@ func solveSystem[T matrix.Scalar](r *run, s System, in, rhs *input) error {
 		if singular.Structural {
 			reason = "structural"
 		}
-		r.info = []int32{int32(singular.BlockRow)}
+		r.record(int32(singular.BlockRow))
 		r.fail(at, singular.BlockRow, reason, singular.Error())
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	r.info = []int32{0}
+	r.record(0)
 	if !scalar.AllFinite(x.Data) {
 		r.Console.Warnf("the solution holds NaN or infinities, which spread from the input or arose by overflow")
 	}

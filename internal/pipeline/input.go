@@ -9,16 +9,8 @@ import (
 
 	"github.com/gpumat/gpumat/internal/fault"
 	"github.com/gpumat/gpumat/io/mtx"
+	"github.com/gpumat/gpumat/matrix"
 )
-
-// origin is where a matrix came from.
-type origin struct {
-	name  string
-	line  int // of its document's banner
-	index int // among the run's matrices, from 0
-}
-
-func (o origin) String() string { return fmt.Sprintf("%s:%d: matrix %d", o.name, o.line, o.index+1) }
 
 // input is an open stream of documents.
 type input struct {
@@ -57,9 +49,14 @@ func (r *run) open(path string) (*input, error) {
 	return in, nil
 }
 
-// next moves to the next document, and reports whether there is one.
+// next is in.next, on the clock.
 func (r *run) next(in *input) (bool, error) {
 	defer clock(&r.spent.read)()
+	return in.next()
+}
+
+// next moves to the next document, and reports whether there is one.
+func (in *input) next() (bool, error) {
 	h, err := in.Next()
 	if errors.Is(err, io.EOF) {
 		return false, nil
@@ -77,6 +74,29 @@ func (in *input) close() {
 // errorf blames the current document.
 func (in *input) errorf(format string, args ...any) *fault.Error {
 	return fault.Usage("%s:%d: %s", in.name, in.header.Line, fmt.Sprintf(format, args...))
+}
+
+// checkClaim refuses to make a large dense matrix of the current document on the word of its size line.
+func (in *input) checkClaim(rows, cols int) error {
+	if h := in.header; max(rows, cols) > max(matrix.MaxOrder, h.Stored) || h.Coordinate && rows*cols > mostDense {
+		return in.errorf("a dense %d×%d matrix is past the limit for a document of %s", rows, cols, counted(h.Stored, "entry", "entries")).
+			WithHint("write it as an array, with all its values")
+	}
+	return nil
+}
+
+// readOnly reads an input's one document. why explains that there can be no other.
+func readOnly[M any](r *run, in *input, why string, read func(*mtx.Reader) (M, error)) (M, error) {
+	defer clock(&r.spent.read)()
+	m, err := read(in.Reader)
+	if err != nil {
+		return m, err
+	}
+	more, err := in.next()
+	if more {
+		err = in.errorf("a second matrix starts here, but %s", why)
+	}
+	return m, err
 }
 
 // eachDocument visits the documents of all the inputs in turn.

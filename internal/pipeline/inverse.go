@@ -3,6 +3,8 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/gpumat/gpumat/backend"
 	"github.com/gpumat/gpumat/internal/fault"
@@ -12,24 +14,52 @@ import (
 	"github.com/gpumat/gpumat/matrix"
 )
 
+// General is what zinverse is told beyond Config. Any file name may be empty.
+type General struct {
+	Batch
+	Hessenberg, LU bool
+	Shifts, FromLU string // inputs
+	Pivots, RCond  string // outputs
+}
+
+// writesInverses reports whether the results are inverses.
+func (g General) writesInverses() bool { return !g.LU && g.RHS == "" }
+
+// inverts reports whether inverses are formed, if only for their norms.
+func (g General) inverts() bool { return g.writesInverses() || g.RCond != "" }
+
 // Invert runs zinverse. Real documents are read as complex.
-func Invert(ctx context.Context, cfg Config, stacked, hessenberg bool) error {
-	return execute(ctx, cfg, nil, func(r *run) error {
-		all := newChunk(r, inverse[complex128]{r, hessenberg}, stacked)
-		if r.Precision == Single {
-			all = newChunk(r, inverse[complex64]{r, hessenberg}, stacked)
+func Invert(ctx context.Context, cfg Config, g General) error {
+	g.Hessenberg = g.Hessenberg && g.FromLU == "" // factors need not have their matrix's shape
+	process := processGeneral[complex128]
+	if cfg.Precision == Single {
+		process = processGeneral[complex64]
+	}
+	files := extras{rhs: g.RHS, shifts: g.Shifts, fromLU: g.FromLU, measures: g.RCond, pivots: g.Pivots}
+	return execute(ctx, cfg, files, func(r *run) error { return process(r, g) })
+}
+
+func processGeneral[T matrix.Scalar](r *run, g General) (err error) {
+	s := &stream{run: r, Batch: g.Batch}
+	if g.Shifts != "" {
+		if s.shifts, err = readShifts[T](r, g.Shifts); err != nil {
+			return err
 		}
-		return r.streamBatches(all, all)
-	})
+		r.report.Shifts = len(s.shifts)
+	}
+	all := newFeeder(s, &inverse[T]{run: r, General: g})
+	return s.process(all, all)
 }
 
 type inverse[T matrix.Scalar] struct {
 	*run
-	hessenberg bool
+	General
+	scratch scratch[T]
+	rconds  []float64 // of the current call, if it inverts
 }
 
-func (v inverse[T]) Inspect(at origin, a matrix.Dense[T]) error {
-	if !v.hessenberg {
+func (v *inverse[T]) Inspect(at origin, a matrix.Dense[T]) error {
+	if !v.Hessenberg {
 		return nil
 	}
 	if p, found := structure.BelowSubdiagonal(a); found {
@@ -39,31 +69,112 @@ func (v inverse[T]) Inspect(at origin, a matrix.Dense[T]) error {
 	return nil
 }
 
-func (v inverse[T]) Cost() float64 {
-	if v.hessenberg {
-		return 1.0 / 6
-	}
-	return 1
-}
-
-func (v inverse[T]) Solve(be backend.Backend, a *matrix.Batch[T]) (backend.Result, error) {
-	return be.Invert(v.ctx, a, backend.GeneralOptions{Hessenberg: v.hessenberg, Repeat: v.Repeat})
-}
-
-func (v inverse[T]) Conclude(at origin, a, x matrix.Dense[T], info int) {
+func (v *inverse[T]) Cost(n, r float64) cost {
+	// Multiply-adds, over n²: to factor, to solve for one column, and to invert the factors.
+	factor, solve, invert := n/3, 1.0, 2*n/3
 	switch {
-	case info == 0:
-		// Rounding can leave a singular matrix with a tiny pivot, where info cannot see it.
-		if rcond := 1 / (verify.Norm(a) * verify.Norm(x)); !(rcond >= 2*scalar.Roundoff[T]()) {
-			v.Console.Warnf("%v is singular to working precision (rcond %.2g); its inverse may have no correct digits", at, rcond)
+	case v.FromLU != "":
+		factor = 0
+	case v.Hessenberg:
+		factor, solve, invert = 0.5, 0.5, n/6
+	}
+	c := cost{held: n * (n + r)}
+	switch {
+	case v.LU:
+		c.multiplyAdds, c.returned = n*n*factor, n*n
+	case v.RHS != "":
+		c.multiplyAdds, c.returned = n*n*(factor+r*solve), n*r
+	}
+	if v.inverts() {
+		c.multiplyAdds += n * n * (factor + invert)
+		c.returned += n * n
+	} else if v.Hessenberg && !v.LU { // no shifted matrix is formed
+		c.held = n * r
+	}
+	return c
+}
+
+func (v *inverse[T]) options(c *chunk[T]) backend.GeneralOptions {
+	return backend.GeneralOptions{Hessenberg: v.Hessenberg, Shifts: c.shifts, Pivots: c.pivots, Repeat: v.Repeat}
+}
+
+func (v *inverse[T]) Solve(be backend.Backend, c *chunk[T]) (outcome backend.Result, err error) {
+	if v.inverts() {
+		if outcome, v.rconds, err = v.invert(be, c); err == nil {
+			err = v.rescale(be, c)
 		}
-	case scalar.AllFinite(a.Col(info - 1)):
-		v.fail(at, info, "singular", fmt.Sprintf("singular, since pivot %d is zero or has overflowed", info))
-	default:
-		v.fail(at, info, "not finite", fmt.Sprintf("column %d holds NaN or an infinity", info))
+		if err != nil || v.writesInverses() {
+			return outcome, err
+		}
+		v.timings.Add(outcome.Timings)
+	}
+	if v.LU {
+		return be.LU(v.ctx, c.load(), v.options(c))
+	}
+	b, x := c.loadSides()
+	return be.Solve(v.ctx, c.load(), b, x, v.options(c))
+}
+
+func (*inverse[T]) Span(_, n int) (from, to int) { return 0, n }
+
+func (v *inverse[T]) Conclude(r result[T]) {
+	if r.info() != 0 {
+		v.explain(r)
+	}
+	if !v.inverts() {
+		return
+	}
+	rcond := v.rconds[r.index]
+	switch {
+	case r.info() != 0:
+		rcond = math.Min(rcond, 0) // NaN stays
+	case rcond < 2*scalar.Roundoff[T](): // rounding can leave a singular matrix with a tiny pivot, where info cannot see it
+		v.Console.Warnf("%v is singular to working precision (rcond %.2g); its inverse or solution may have no correct digits", r.origin(), rcond)
+	}
+	if v.RCond != "" {
+		v.measures = append(v.measures, rcond)
 	}
 }
 
-func (inverse[T]) Check(w *verify.Workspace, a, x matrix.Dense[T]) float64 {
-	return verify.Inverse(w, a, x)
+// explain records a failure.
+func (v *inverse[T]) explain(r result[T]) {
+	a, at, info := r.input(), r.origin(), r.info()
+	switch e := slices.IndexFunc(a.Data, func(x T) bool { return !scalar.IsFinite(x) }); {
+	case e >= 0:
+		v.fail(at, info, "not finite", fmt.Sprintf("column %d holds NaN or an infinity", e/a.Rows+1))
+	case !scalar.IsFinite(r.sigma()):
+		v.fail(at, info, "not finite", "the shift is NaN or an infinity")
+	default:
+		v.fail(at, info, "singular", fmt.Sprintf("singular, since pivot %d is zero or has overflowed", info))
+	}
+}
+
+// withMatrix calls use on the matrix that a result stands for: A, A - σI or P·L·U.
+func (v *inverse[T]) withMatrix(w *verify.Workspace, r result[T], use func(a matrix.Dense[T]) float64) float64 {
+	if v.FromLU == "" && r.sigma() == 0 {
+		return use(r.input())
+	}
+	return v.scratch.with(r.order, func(a matrix.Dense[T]) float64 {
+		if v.FromLU != "" {
+			verify.Product(w, r.input(), r.pivots(), a)
+			return use(a)
+		}
+		copy(a.Data, r.input().Data)
+		for j := range a.Cols {
+			a.Col(j)[j] -= r.sigma()
+		}
+		return use(a)
+	})
+}
+
+func (v *inverse[T]) Check(w *verify.Workspace, r result[T]) float64 {
+	return v.withMatrix(w, r, func(a matrix.Dense[T]) float64 {
+		switch {
+		case v.LU:
+			return verify.LU(w, a, r.output(), r.pivots())
+		case v.RHS != "":
+			return verify.System(w, a, r.side(), r.output())
+		}
+		return verify.Inverse(w, a, r.output())
+	})
 }

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/gpumat/gpumat/backend"
 	"github.com/gpumat/gpumat/internal/scalar"
@@ -16,67 +17,111 @@ var UploNames = []string{backend.Lower: "lower", backend.Upper: "upper"}
 
 func opposite(uplo backend.Uplo) backend.Uplo { return backend.Upper - uplo }
 
-// Cholesky runs potrf-batched.
-func Cholesky(ctx context.Context, cfg Config, stacked bool, uplo backend.Uplo) error {
-	return execute(ctx, cfg, nil, func(r *run) error {
+// Definite is what potrf-batched is told beyond Config.
+type Definite struct {
+	Batch
+	Uplo   backend.Uplo
+	LogDet string // or empty
+}
+
+// Cholesky runs potrf-batched. A result is complex if its matrix or its right-hand side is.
+func Cholesky(ctx context.Context, cfg Config, d Definite) error {
+	return execute(ctx, cfg, extras{rhs: d.RHS, measures: d.LogDet}, func(r *run) error {
+		s := &stream{run: r, Batch: d.Batch}
 		if r.Precision == Single {
-			return r.streamBatches(newChunk(r, cholesky[float32]{r, uplo}, stacked), newChunk(r, cholesky[complex64]{r, uplo}, stacked))
+			return s.process(newCholesky[float32](s, d), newCholesky[complex64](s, d))
 		}
-		return r.streamBatches(newChunk(r, cholesky[float64]{r, uplo}, stacked), newChunk(r, cholesky[complex128]{r, uplo}, stacked))
+		return s.process(newCholesky[float64](s, d), newCholesky[complex128](s, d))
 	})
 }
 
 type cholesky[T matrix.Scalar] struct {
 	*run
-	uplo backend.Uplo
+	Definite
+	scratch scratch[T]
 }
 
-func (c cholesky[T]) Inspect(at origin, a matrix.Dense[T]) error {
-	if p, found := structure.Asymmetry(a, c.uplo == backend.Lower); found {
+func newCholesky[T matrix.Scalar](s *stream, d Definite) sink {
+	return newFeeder(s, &cholesky[T]{run: s.run, Definite: d})
+}
+
+func (p *cholesky[T]) Inspect(at origin, a matrix.Dense[T]) error {
+	if e, found := structure.Asymmetry(a, p.Uplo == backend.Lower); found {
 		property := "symmetric"
 		if scalar.IsComplex[T]() {
 			property = "Hermitian"
 		}
-		c.Console.Warnf("%v is not %s: (%d, %d) is %v but (%d, %d) is %v; only the %s triangle is used (see --uplo)", at, property,
-			p.Row+1, p.Col+1, a.At(p.Row, p.Col), p.Col+1, p.Row+1, a.At(p.Col, p.Row), UploNames[c.uplo])
+		p.Console.Warnf("%v is not %s: (%d, %d) is %v but (%d, %d) is %v; only the %s triangle is used (see --uplo)", at, property,
+			e.Row+1, e.Col+1, a.At(e.Row, e.Col), e.Col+1, e.Row+1, a.At(e.Col, e.Row), UploNames[p.Uplo])
 	}
 	return nil
 }
 
-func (cholesky[T]) Cost() float64 { return 1.0 / 6 }
-
-func (c cholesky[T]) Solve(be backend.Backend, a *matrix.Batch[T]) (backend.Result, error) {
-	return be.Cholesky(c.ctx, a, backend.CholeskyOptions{Uplo: c.uplo, Repeat: c.Repeat})
+func (*cholesky[T]) Cost(n, r float64) cost {
+	return cost{multiplyAdds: n * n * (n/6 + r), held: n * (n + r), returned: n * (n + r)}
 }
 
-func (c cholesky[T]) Conclude(at origin, a, factor matrix.Dense[T], info int) {
+func (p *cholesky[T]) Solve(be backend.Backend, c *chunk[T]) (backend.Result, error) {
+	opts := backend.CholeskyOptions{Uplo: p.Uplo, Repeat: p.Repeat}
+	if !c.solves {
+		return be.Cholesky(p.ctx, c.load(), opts)
+	}
+	_, x := c.loadSides()
+	return be.SolveCholesky(p.ctx, c.load(), x, opts)
+}
+
+func (p *cholesky[T]) Span(j, n int) (from, to int) {
+	if p.Uplo == backend.Lower {
+		return j, n
+	}
+	return 0, j + 1
+}
+
+func (p *cholesky[T]) Conclude(r result[T]) {
+	factor, info := r.square(), r.info()
 	for j := range factor.Cols {
-		if c.uplo == backend.Lower {
-			clear(factor.Col(j)[:j])
-		} else {
-			clear(factor.Col(j)[j+1:])
-		}
+		from, to := p.Span(j, factor.Rows)
+		clear(factor.Col(j)[:from])
+		clear(factor.Col(j)[to:])
+	}
+	if p.LogDet != "" {
+		p.measures = append(p.measures, logDet(factor))
 	}
 	if info == 0 {
 		return
 	}
 	// A NaN or an infinity fails the pivot of its own row of L.
-	last := info - 1
+	a, last := r.input(), info-1
 	finite := scalar.IsFinite(real(scalar.Widen(a.At(last, last))))
 	for k := range last {
-		if c.uplo == backend.Lower {
+		if p.Uplo == backend.Lower {
 			finite = finite && scalar.IsFinite(a.At(last, k))
 		} else {
 			finite = finite && scalar.IsFinite(a.At(k, last))
 		}
 	}
 	if finite {
-		c.fail(at, info, "not positive definite", fmt.Sprintf("not positive definite, since pivot %d is not positive", info))
+		p.fail(r.origin(), info, "not positive definite", fmt.Sprintf("not positive definite, since pivot %d is not positive", info))
 	} else {
-		c.fail(at, info, "not finite", fmt.Sprintf("row or column %d holds NaN or an infinity", info))
+		p.fail(r.origin(), info, "not finite", fmt.Sprintf("row or column %d holds NaN or an infinity", info))
 	}
 }
 
-func (c cholesky[T]) Check(w *verify.Workspace, a, factor matrix.Dense[T]) float64 {
-	return verify.Cholesky(w, a, factor, c.uplo)
+// logDet returns log det A, or NaN for a failed factor, whose diagonal ends in NaN.
+func logDet[T matrix.Scalar](factor matrix.Dense[T]) (sum float64) {
+	for j := range factor.Cols {
+		sum += math.Log(real(scalar.Widen(factor.At(j, j))))
+	}
+	return 2 * sum
+}
+
+func (p *cholesky[T]) Check(w *verify.Workspace, r result[T]) float64 {
+	ratio := verify.Cholesky(w, r.input(), r.square(), p.Uplo)
+	if !r.chunk.solves {
+		return ratio
+	}
+	return max(ratio, p.scratch.with(r.order, func(a matrix.Dense[T]) float64 {
+		verify.Hermitian(r.input(), p.Uplo, a)
+		return verify.System(w, a, r.side(), r.output())
+	}))
 }

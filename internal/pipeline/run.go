@@ -13,6 +13,7 @@ import (
 	"github.com/gpumat/gpumat/internal/report"
 	"github.com/gpumat/gpumat/internal/verify"
 	"github.com/gpumat/gpumat/io/mtx"
+	"github.com/gpumat/gpumat/matrix"
 )
 
 // The values of --precision.
@@ -42,13 +43,16 @@ type run struct {
 	Config
 	ctx     context.Context
 	chooser *choose.Chooser
+	extras  extras
 	results *mtx.Writer
+	pivots  *mtx.Writer // or nil
 
-	info    []int32 // of every result so far
-	report  report.Report
-	worst   float64 // verification ratio
-	timings backend.Timings
-	spent   struct{ read, verify, write time.Duration }
+	info     []int32   // of every result so far, if it is to be written
+	measures []float64 // likewise: its log det or rcond
+	report   report.Report
+	worst    float64 // verification ratio
+	timings  backend.Timings
+	spent    struct{ read, verify, write time.Duration }
 }
 
 // clock adds the time until its result is called to a total.
@@ -59,16 +63,24 @@ func clock(total *time.Duration) (stop func()) {
 
 // execute runs work between opening and committing the outputs. It returns fault.ErrResult if all
 // was written but some result failed.
-func execute(ctx context.Context, cfg Config, otherInputs []string, work func(*run) error) (err error) {
+func execute(ctx context.Context, cfg Config, files extras, work func(*run) error) (err error) {
 	start := time.Now()
-	outputs, err := output.Open(append(otherInputs, cfg.Inputs...), cfg.Output, cfg.Info, cfg.Report)
+	inputs, err := files.inputs(cfg.Inputs)
+	if err != nil {
+		return err
+	}
+	outputs, err := output.Open(inputs, cfg.Output, cfg.Info, cfg.Report, files.measures, files.pivots)
 	if err != nil {
 		return err
 	}
 	defer outputs.Discard()
 	resultFile, infoFile, reportFile := outputs.Files[0], outputs.Files[1], outputs.Files[2]
+	measuresFile, pivotsFile := outputs.Files[3], outputs.Files[4]
 
-	r := &run{Config: cfg, ctx: ctx, results: mtx.NewWriter(resultFile), report: report.New(cfg.Command, cfg.Precision)}
+	r := &run{Config: cfg, ctx: ctx, extras: files, results: mtx.NewWriter(resultFile), report: report.New(cfg.Command, cfg.Precision)}
+	if pivotsFile != nil {
+		r.pivots = mtx.NewWriter(pivotsFile)
+	}
 	if r.chooser, err = choose.New(cfg.Backend, cfg.Device, cfg.Threads, cfg.Console); err != nil {
 		return err
 	}
@@ -80,13 +92,8 @@ func execute(ctx context.Context, cfg Config, otherInputs []string, work func(*r
 		return err
 	}
 
-	if infoFile != nil {
-		stop, w := clock(&r.spent.write), mtx.NewWriter(infoFile)
-		mtx.WriteIntegers(w, r.info)
-		if err := w.Flush(); err != nil {
-			return err
-		}
-		stop()
+	if err := r.finishOutputs(infoFile, measuresFile, pivotsFile); err != nil {
+		return err
 	}
 	r.completeReport(time.Since(start))
 	if reportFile != nil {
@@ -104,9 +111,33 @@ func execute(ctx context.Context, cfg Config, otherInputs []string, work func(*r
 	return nil
 }
 
+// finishOutputs writes the columns that have a row for each result. Any file may be nil.
+func (r *run) finishOutputs(info, measures, pivots *output.File) error {
+	defer clock(&r.spent.write)()
+	if info != nil {
+		w := mtx.NewWriter(info)
+		mtx.WriteIntegers(w, r.info)
+		if err := w.Flush(); err != nil {
+			return err
+		}
+	}
+	if measures != nil {
+		w := mtx.NewWriter(measures)
+		mtx.WriteDense(w, matrix.Dense[float64]{Rows: len(r.measures), Cols: 1, Data: r.measures})
+		if err := w.Flush(); err != nil {
+			return err
+		}
+	}
+	if pivots != nil && r.report.Count == 0 { // an old file must not pass for this run's
+		_, err := pivots.Write(nil)
+		return err
+	}
+	return nil
+}
+
 func (r *run) completeReport(total time.Duration) {
 	used, t := r.chooser.Current(), r.timings
-	r.report.Backend, r.report.Device, r.report.Count = used.Name(), used.Device(), len(r.info)
+	r.report.Backend, r.report.Device = used.Name(), used.Device()
 	r.report.Timings = report.Timings{
 		Init: report.In(r.chooser.Init + t.Init), Read: report.In(r.spent.read), Upload: report.In(t.Upload),
 		Analysis: report.In(t.Analysis), Compute: report.In(t.MedianCompute()), Download: report.In(t.Download),
@@ -120,9 +151,16 @@ func (r *run) completeReport(total time.Duration) {
 	}
 }
 
+// record counts the next results.
+func (r *run) record(info ...int32) {
+	if r.report.Count += len(info); r.Info != "" {
+		r.info = append(r.info, info...)
+	}
+}
+
 // fail records a result whose info is not 0.
 func (r *run) fail(at origin, info int, reason, explanation string) {
-	r.report.Fail(report.Failure{Index: at.index + 1, Source: at.name, Line: at.line, Info: info, Reason: reason})
+	r.report.Fail(at.failure(info, reason))
 	r.Console.Errorf("%v: %s (info %d)", at, explanation, info)
 }
 

@@ -25,6 +25,7 @@ type Report struct {
 	Device    string         `json:"device"`
 	Precision string         `json:"precision"`
 	Count     int            `json:"count"`
+	Shifts    int            `json:"shifts,omitempty"` // for each matrix
 	Failed    int            `json:"failed"`
 	Failures  []Failure      `json:"failures"`
 	Timings   Timings        `json:"timings_ms"`
@@ -39,6 +40,11 @@ type Failure struct {
 	Line   int    `json:"line"` // of the document's banner
 	Info   int    `json:"info"`
 	Reason string `json:"reason"`
+
+	// With shifts:
+	Matrix int      `json:"matrix,omitempty"` // from 1
+	Shift  int      `json:"shift,omitempty"`  // from 1
+	Sigma  []Number `json:"sigma,omitempty"`  // the shift's real and imaginary parts
 }
 
 // Timings says where the run's time went.
@@ -69,24 +75,24 @@ func (m Milliseconds) String() string {
 
 // Verification is the outcome of --verify.
 type Verification struct {
-	MaxRatio Ratio `json:"max_ratio"`
-	Passed   bool  `json:"passed"`
+	MaxRatio Number `json:"max_ratio"`
+	Passed   bool   `json:"passed"`
 }
 
 // Verified returns the outcome for the largest ratio.
 func Verified(maxRatio float64) *Verification {
-	return &Verification{Ratio(maxRatio), verify.Passes(maxRatio)}
+	return &Verification{Number(maxRatio), verify.Passes(maxRatio)}
 }
 
-// Ratio is a verification ratio.
-type Ratio float64
+// Number is a value that need not be finite.
+type Number float64
 
 // MarshalJSON writes null for NaN and infinity, which JSON lacks.
-func (r Ratio) MarshalJSON() ([]byte, error) {
-	if !scalar.IsFinite(float64(r)) {
+func (x Number) MarshalJSON() ([]byte, error) {
+	if !scalar.IsFinite(float64(x)) {
 		return []byte("null"), nil
 	}
-	return json.Marshal(float64(r))
+	return json.Marshal(float64(x))
 }
 
 // New returns the report of a run that has done nothing yet.
@@ -110,9 +116,12 @@ func WriteJSON(w io.Writer, value any) error {
 
 // Summary returns the summary line.
 func (r *Report) Summary() string {
-	noun, t := "matrices", r.Timings
+	one, noun, t := "matrix", "matrices", r.Timings
+	if r.Shifts > 0 {
+		one, noun = "result", "results"
+	}
 	if r.Count == 1 {
-		noun = "matrix"
+		noun = one
 	}
 	line := fmt.Sprintf("%s: %d %s, %d failed, on %s; read %v, ", r.Command, r.Count, noun, r.Failed, r.Backend, t.Read)
 	if t.Analysis > 0 {
