@@ -9,7 +9,6 @@ import (
 
 	"github.com/gpumat/gpumat/internal/fault"
 	"github.com/gpumat/gpumat/io/mtx"
-	"github.com/gpumat/gpumat/matrix"
 )
 
 // input is an open stream of documents.
@@ -76,10 +75,13 @@ func (in *input) errorf(format string, args ...any) *fault.Error {
 	return fault.Usage("%s:%d: %s", in.name, in.header.Line, fmt.Sprintf(format, args...))
 }
 
-// checkClaim refuses to make a large dense matrix of the current document on the word of its size line.
-func (in *input) checkClaim(rows, cols int) error {
-	if h := in.header; max(rows, cols) > max(matrix.MaxOrder, h.Stored) || h.Coordinate && rows*cols > mostDense {
-		return in.errorf("a dense %d×%d matrix is past the limit for a document of %s", rows, cols, counted(h.Stored, "entry", "entries")).
+// checkClaim refuses to fill in so many vectors of the current document on the word of its size line.
+// Beyond a modest size, it must store as many entries as there are vectors.
+func (in *input) checkClaim(vectors, length int) error {
+	const trusted = 1 << 22
+	h, elements := in.header, vectors*max(1, length)
+	if elements > trusted && vectors > h.Stored || h.Coordinate && elements > mostDense {
+		return in.errorf("a dense %d×%d matrix is past the limit for a document of %s", h.Rows, h.Cols, counted(h.Stored, "entry", "entries")).
 			WithHint("write it as an array, with all its values")
 	}
 	return nil

@@ -60,7 +60,7 @@ func readSides[T matrix.Scalar](r *run, s *sides, l layout, at origin) (source[T
 	if err != nil {
 		return nil, 0, err
 	}
-	if err := s.checkClaim(own.order, own.cols); err != nil {
+	if err := s.checkClaim(own.cols, own.order); err != nil {
 		return nil, 0, err
 	}
 	if l.form == wide && l.count > 1 && s.header.Cols > 1 {
