@@ -2,9 +2,11 @@ package main
 
 import (
 	"errors"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,19 +18,20 @@ import (
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gpumat": main}) }
 
-// runScripts runs a directory of scripts. They find the backend in $BACKEND, and the examples that
-// the documentation uses in $EXAMPLES.
+// runScripts runs a directory of scripts. They find the backend in $BACKEND, the documentation in
+// $DOCS, and the examples that it uses in $EXAMPLES.
 func runScripts(t *testing.T, dir, backend string) {
-	examples, err := filepath.Abs("../../testdata")
+	root, err := filepath.Abs("../..")
 	if err != nil {
 		t.Fatal(err)
 	}
 	testscript.Run(t, testscript.Params{
 		Dir:  filepath.Join("testdata", dir),
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "near": near},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("BACKEND", backend)
-			env.Setenv("EXAMPLES", examples)
+			env.Setenv("EXAMPLES", filepath.Join(root, "testdata"))
+			env.Setenv("DOCS", filepath.Join(root, "docs"))
 			for _, setting := range os.Environ() {
 				if strings.HasPrefix(setting, "CUDA_") || strings.HasPrefix(setting, "LD_LIBRARY_PATH=") {
 					env.Vars = append(env.Vars, setting)
@@ -51,6 +54,35 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if strconv.Itoa(code) != args[0] {
 		ts.Fatalf("exit code %d, want %s", code, args[0])
+	}
+}
+
+// near is the script command "near FILE NUMBER...". The file's numbers, sizes included, must be these
+// to five digits, with NaN for NaN. An argument such as 1+2i stands for two, and | only helps the eye.
+func near(ts *testscript.TestScript, _ bool, args []string) {
+	var got, want []float64
+	for line := range strings.Lines(ts.ReadFile(args[0])) {
+		data, _, _ := strings.Cut(line, "%")
+		for word := range strings.FieldsSeq(data) {
+			x, err := strconv.ParseFloat(word, 64)
+			ts.Check(err)
+			got = append(got, x)
+		}
+	}
+	for _, word := range args[1:] {
+		if word == "|" {
+			continue
+		}
+		z, err := strconv.ParseComplex(word, 128)
+		ts.Check(err)
+		if want = append(want, real(z)); strings.HasSuffix(word, "i") {
+			want = append(want, imag(z))
+		}
+	}
+	if !slices.EqualFunc(got, want, func(x, y float64) bool {
+		return math.Abs(x-y) <= 1e-5*math.Abs(y) || y == 0 && math.Abs(x) <= 1e-5 || math.IsNaN(x) && math.IsNaN(y)
+	}) {
+		ts.Fatalf("%s holds %v, want %v", args[0], got, want)
 	}
 }
 
