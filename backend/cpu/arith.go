@@ -22,6 +22,10 @@ type arith[T matrix.Scalar] struct {
 	// that was a positive finite number.
 	normalize  func(y []T) bool
 	reciprocal func(x T) T
+	// divide divides y by a pivot. It scales both first, so a subnormal pivot overflows nothing.
+	divide func(y []T, pivot T)
+	// largest returns the first index with the largest |re| + |im|, where NaN is the largest of all.
+	largest func(y []T) int
 	// rank orders pivot candidates by |re| + |im|, to 15 bits or more, with NaN above everything.
 	rank func(x T) uint32
 }
@@ -81,6 +85,20 @@ func normalize[F float](y []F) bool {
 	return true
 }
 
+// firstLargest returns the first index at which size is NaN, or else is largest.
+func firstLargest[E any, F float](y []E, size func(E) F) (index int) {
+	best := F(0)
+	for i, x := range y {
+		switch s := size(x); {
+		case math.IsNaN(float64(s)):
+			return i
+		case s > best:
+			index, best = i, s
+		}
+	}
+	return index
+}
+
 func realArith[F float]() arith[F] {
 	return arith[F]{
 		subMul: func(y, a []F, lead int, x []F) {
@@ -93,44 +111,66 @@ func realArith[F float]() arith[F] {
 		mul:        func(a, b F) F { return fma(a, b, 0) },
 		normalize:  normalize[F],
 		reciprocal: func(x F) F { return 1 / x },
-		rank:       rank[F],
+		divide: func(y []F, pivot F) {
+			s := unitScale(pivot, 0)
+			u := 1 / (pivot * s)
+			for i := range y {
+				y[i] = fma(y[i]*s, u, 0)
+			}
+		},
+		largest: func(y []F) int { return firstLargest(y, abs[F]) },
+		rank:    rank[F],
 	}
 }
 
 // pair has the layout of a complex number. Generic code cannot call real, imag or complex.
 type pair[F float] struct{ re, im F }
 
+func (a pair[F]) times(b pair[F]) pair[F] {
+	return pair[F]{fma(-a.im, b.im, fma(a.re, b.re, 0)), fma(a.im, b.re, fma(a.re, b.im, 0))}
+}
+
+func (a pair[F]) scaled(s F) pair[F] { return pair[F]{a.re * s, a.im * s} }
+
+func (a pair[F]) size() F { return abs(a.re) + abs(a.im) }
+
+// over returns u and a power of two s with u·s = 1/a. Scaling comes first, since re² + im²
+// overflows long before a does.
+func (a pair[F]) over() (u pair[F], s F) {
+	s = unitScale(a.re, a.im)
+	x, y := a.re*s, a.im*s
+	if y == 0 {
+		return pair[F]{1 / x, 0}, s
+	}
+	q := 1 / fma(x, x, y*y)
+	return pair[F]{x * q, -y * q}, s
+}
+
 func complexArith[C complex64 | complex128, F float]() arith[C] {
 	split := func(z C) pair[F] { return *(*pair[F])(unsafe.Pointer(&z)) }
-	join := func(re, im F) C { return *(*C)(unsafe.Pointer(&pair[F]{re, im})) }
+	join := func(p pair[F]) C { return *(*C)(unsafe.Pointer(&p)) }
 	return arith[C]{
 		subMul: func(y, a []C, lead int, x []C) {
 			subMulPairs(scalar.Reinterpret[pair[F]](y), scalar.Reinterpret[pair[F]](a), lead, scalar.Reinterpret[pair[F]](x))
 		},
-		mul: func(x, y C) C {
-			a, b := split(x), split(y)
-			return join(fma(-a.im, b.im, fma(a.re, b.re, 0)), fma(a.im, b.re, fma(a.re, b.im, 0)))
-		},
+		mul: func(x, y C) C { return join(split(x).times(split(y))) },
 		normalize: func(y []C) bool {
 			parts := scalar.Reinterpret[F](y)
 			parts[1] = 0
 			return normalize(parts)
 		},
-		// Scaling comes first, since re² + im² overflows long before z does.
 		reciprocal: func(z C) C {
-			p := split(z)
-			s := unitScale(p.re, p.im)
-			x, y := p.re*s, p.im*s
-			if y == 0 {
-				return join(1/x*s, 0)
+			u, s := split(z).over()
+			return join(u.scaled(s))
+		},
+		divide: func(y []C, pivot C) {
+			u, s := split(pivot).over()
+			for i, z := range y {
+				y[i] = join(split(z).scaled(s).times(u))
 			}
-			q := 1 / fma(x, x, y*y)
-			return join(x*q*s, -y*q*s)
 		},
-		rank: func(z C) uint32 {
-			p := split(z)
-			return rank(abs(p.re) + abs(p.im))
-		},
+		largest: func(y []C) int { return firstLargest(scalar.Reinterpret[pair[F]](y), pair[F].size) },
+		rank:    func(z C) uint32 { return rank(split(z).size()) },
 	}
 }
 

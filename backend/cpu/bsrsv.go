@@ -109,7 +109,7 @@ func (s *solver[T]) Solve(ctx context.Context, alpha complex128, rhs matrix.AnyD
 	if len(s.levelEnd) > 0 && x.Cols > 0 {
 		threadsEach = threadsFor(s.threads/x.Cols, 4*len(s.blocks)/len(s.levelEnd))
 	}
-	return measure(x.Data, opts.Repeat, func() error {
+	return measure([][]T{x.Data}, opts.Repeat, func() error {
 		return parallel.For(ctx, s.threads, x.Cols, func(from, to int) {
 			for j := from; j < to; j++ {
 				s.solveColumn(ctx, threadsEach, scalar.From[T](alpha), x.Col(j))

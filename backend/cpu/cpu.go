@@ -38,17 +38,21 @@ func (device) Close() error { return nil }
 func threadsFor(threads, work int) int { return max(1, min(threads, work/parallelWork)) }
 
 // measure times compute, which overwrites data, as backend.Timings describes.
-func measure[T any](data []T, repeat int, compute func() error) (backend.Timings, error) {
+func measure[T any](data [][]T, repeat int, compute func() error) (backend.Timings, error) {
 	var timings backend.Timings
-	var input []T
+	var inputs [][]T
 	if repeat > 0 {
-		input = slices.Clone(data)
+		for _, part := range data {
+			inputs = append(inputs, slices.Clone(part))
+		}
 		if err := compute(); err != nil {
 			return timings, err
 		}
 	}
 	for range max(1, repeat) {
-		copy(data, input)
+		for i, input := range inputs {
+			copy(data[i], input)
+		}
 		start := time.Now()
 		if err := compute(); err != nil {
 			return timings, err
@@ -66,12 +70,13 @@ type worker[T matrix.Scalar] struct {
 
 	scratch []T
 	indices []int
+	pivots  []int32
 }
 
 // eachColumn calls visit on columns [from, to), on several threads if they are enough work.
 // visit gets room for one panel's coefficients.
 func (w *worker[T]) eachColumn(from, to, rows int, visit func(j int, coefficients []T)) {
-	// A cancelled loop leaves garbage, which forEachMatrix reports by returning ctx's error.
+	// A cancelled loop leaves garbage, which forEach reports by returning ctx's error.
 	_ = parallel.For(w.ctx, threadsFor(w.threads, (to-from)*rows*panelWidth), to-from, func(a, b int) {
 		coefficients := make([]T, panelWidth)
 		for j := a; j < b; j++ {
@@ -80,21 +85,54 @@ func (w *worker[T]) eachColumn(from, to, rows int, visit func(j int, coefficient
 	})
 }
 
+// eachBand calls visit on bands that cover n rows, on several threads if they are enough work.
+func (w *worker[T]) eachBand(n, work int, visit func(top, bottom int)) {
+	// A cancelled loop leaves garbage, which forEach reports by returning ctx's error.
+	_ = parallel.For(w.ctx, threadsFor(w.threads, work), (n+panelWidth-1)/panelWidth, func(from, to int) {
+		for band := from; band < to; band++ {
+			visit(band*panelWidth, min(n, (band+1)*panelWidth))
+		}
+	})
+}
+
+// eachSide calls visit on each column of x, on several threads if substitution is enough work.
+func (w *worker[T]) eachSide(x sides[T], visit func(column []T)) {
+	threads := threadsFor(w.threads, x.n*x.n*x.columns())
+	if threads == 1 {
+		for j := range x.columns() {
+			visit(x.col(j))
+		}
+		return
+	}
+	// A cancelled loop leaves garbage, which forEach reports by returning ctx's error.
+	_ = parallel.For(w.ctx, threads, x.columns(), func(from, to int) {
+		for j := from; j < to; j++ {
+			visit(x.col(j))
+		}
+	})
+}
+
 // resized returns s with length n, in place if it has room. The contents are arbitrary.
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
-// forEachMatrix applies solve, which returns info, to a whole batch. Threads that a short batch
-// leaves idle work within its matrices.
-func forEachMatrix[T matrix.Scalar](ctx context.Context, d device, a *matrix.Batch[T], repeat int,
-	solve func(*worker[T], matrix.Dense[T]) int,
+// square returns a matrix of order n in the worker's scratch space. The contents are arbitrary.
+func (w *worker[T]) square(n int) matrix.Dense[T] {
+	w.scratch = resized(w.scratch, n*n)
+	return matrix.Dense[T]{Rows: n, Cols: n, Data: w.scratch}
+}
+
+// forEach has solve, which returns info, make so many results. data is the input that it
+// overwrites. Threads that a short batch leaves idle work within its matrices.
+func forEach[T matrix.Scalar](ctx context.Context, d device, count int, data [][]T, repeat int,
+	solve func(w *worker[T], i int) int,
 ) (backend.Result, error) {
-	info := make([]int32, a.Len())
-	threadsEach := (d.threads + len(info) - 1) / max(1, len(info))
-	timings, err := measure(a.Data(), repeat, func() error {
-		return parallel.For(ctx, d.threads, len(info), func(from, to int) {
+	info := make([]int32, count)
+	threadsEach := (d.threads + count - 1) / max(1, count)
+	timings, err := measure(data, repeat, func() error {
+		return parallel.For(ctx, d.threads, count, func(from, to int) {
 			w := &worker[T]{arith: arithOf[T](), ctx: ctx, threads: threadsEach}
 			for i := from; i < to; i++ {
-				info[i] = int32(solve(w, a.At(i)))
+				info[i] = int32(solve(w, i))
 			}
 		})
 	})

@@ -1,18 +1,67 @@
 package cpu
 
-import (
-	"github.com/gpumat/gpumat/internal/parallel"
-	"github.com/gpumat/gpumat/matrix"
-)
+import "github.com/gpumat/gpumat/matrix"
 
-// hessenbergLU is the factorization of an upper Hessenberg matrix. Step k may swap rows k and
-// k+1, and then subtracts a multiple of the first from the second.
-type hessenbergLU[T matrix.Scalar] struct {
+// hessenbergSteps is the elimination of an upper Hessenberg matrix by rows. Step k may swap rows k
+// and k+1, and then subtracts a multiple of the first from the second.
+type hessenbergSteps[T matrix.Scalar] struct {
 	*worker[T]
-	u           matrix.Dense[T]
-	overPivots  []T
 	multipliers []T
 	swapped     []int // 1 or 0
+	exact       bool  // choose pivots by arith.largest, not by arith.rank
+}
+
+// advance does the earlier steps to column j, and then the interchange of step j. It leaves the
+// pivot on the diagonal, and the element that is to be eliminated in multipliers[j].
+func (s *hessenbergSteps[T]) advance(column []T, j int) {
+	for k := range j {
+		if s.swapped[k] == 1 {
+			column[k], column[k+1] = column[k+1], column[k]
+		}
+		s.subMul(column[k+1:k+2], s.multipliers[k:], 0, column[k:k+1])
+	}
+	s.swapped[j], s.multipliers[j] = 0, 0
+	if j+1 == len(column) {
+		return
+	}
+	s.multipliers[j] = column[j+1]
+	if s.exact && s.largest(column[j:j+2]) == 1 || !s.exact && s.rank(column[j+1]) > s.rank(column[j]) {
+		s.swapped[j], column[j], s.multipliers[j] = 1, column[j+1], column[j]
+	}
+}
+
+// factorHessenberg is factor in O(n²) time, for an upper Hessenberg matrix.
+func (w *worker[T]) factorHessenberg(a matrix.Dense[T], pivots []int32) (info int) {
+	n := a.Rows
+	w.scratch, w.indices = resized(w.scratch, n), resized(w.indices, n)
+	s := hessenbergSteps[T]{worker: w, multipliers: w.scratch, swapped: w.indices, exact: true}
+	for j := range n {
+		column := a.Col(j)
+		s.advance(column, j)
+		if info == 0 && !usablePivot(column[j]) {
+			info = j + 1
+		}
+		if column[j] != 0 {
+			w.divide(s.multipliers[j:j+1], column[j])
+		}
+		clear(column[j+1:])
+		pivots[j] = int32(j + 1 + s.swapped[j])
+	}
+	// A multiplier sinks with its row, as far as the next step that does not swap.
+	for j, row := n-2, n-1; j >= 0; j-- {
+		if s.swapped[j+1] == 0 {
+			row = j + 1
+		}
+		a.Set(row, j, s.multipliers[j])
+	}
+	return info
+}
+
+// hessenbergLU is the factorization from which a Hessenberg matrix is inverted.
+type hessenbergLU[T matrix.Scalar] struct {
+	hessenbergSteps[T]
+	u          matrix.Dense[T]
+	overPivots []T
 }
 
 // invertHessenberg overwrites a with its inverse, after an O(n²) factorization. It stops at the
@@ -21,50 +70,28 @@ func (w *worker[T]) invertHessenberg(a matrix.Dense[T]) int {
 	n := a.Rows
 	w.scratch, w.indices = resized(w.scratch, n*(n+2)), resized(w.indices, n)
 	f := hessenbergLU[T]{
-		worker:      w,
-		u:           matrix.Dense[T]{Rows: n, Cols: n, Data: w.scratch[:n*n]},
-		overPivots:  w.scratch[n*n:][:n],
-		multipliers: w.scratch[n*n+n:],
-		swapped:     w.indices,
+		hessenbergSteps: hessenbergSteps[T]{worker: w, multipliers: w.scratch[n*n+n:], swapped: w.indices},
+		u:               matrix.Dense[T]{Rows: n, Cols: n, Data: w.scratch[:n*n]},
+		overPivots:      w.scratch[n*n:][:n],
 	}
 	copy(f.u.Data, a.Data)
 	if info := f.factor(); info != 0 {
 		return info
 	}
 	clear(a.Data)
-	// A cancelled loop leaves garbage, which forEachMatrix reports by returning ctx's error.
-	_ = parallel.For(w.ctx, threadsFor(w.threads, n*n*n/6), (n+panelWidth-1)/panelWidth, func(from, to int) {
-		for band := from; band < to; band++ {
-			f.invertRows(a, band*panelWidth, min(n, (band+1)*panelWidth))
-		}
-	})
+	w.eachBand(n, n*n*n/6, func(top, bottom int) { f.invertRows(a, top, bottom) })
 	return 0
 }
 
-// factor works a column at a time, applying the earlier steps before choosing the next.
 func (f *hessenbergLU[T]) factor() int {
-	n := f.u.Rows
-	for j := range n {
+	for j := range f.u.Cols {
 		column := f.u.Col(j)
-		for k := range j {
-			if f.swapped[k] == 1 {
-				column[k], column[k+1] = column[k+1], column[k]
-			}
-			f.subMul(column[k+1:k+2], f.multipliers[k:], 0, column[k:k+1])
-		}
-		var other T
-		if j+1 < n {
-			other = column[j+1]
-		}
-		f.swapped[j] = 0
-		if f.rank(other) > f.rank(column[j]) {
-			f.swapped[j], column[j], other = 1, other, column[j]
-		}
+		f.advance(column, j)
 		if !usablePivot(column[j]) {
 			return j + 1
 		}
 		f.overPivots[j] = f.reciprocal(column[j])
-		f.multipliers[j] = f.mul(other, f.overPivots[j])
+		f.multipliers[j] = f.mul(f.multipliers[j], f.overPivots[j])
 	}
 	return 0
 }
@@ -88,9 +115,7 @@ func (f *hessenbergLU[T]) invertRows(x matrix.Dense[T], top, bottom int) {
 		left, right := band(k), band(k+1)
 		f.subMul(left, right, 0, f.multipliers[k:k+1])
 		if f.swapped[k] == 1 {
-			for i := range left {
-				left[i], right[i] = right[i], left[i]
-			}
+			exchange(left, right)
 		}
 	}
 }

@@ -23,12 +23,16 @@ func (d device) Invert(ctx context.Context, a matrix.AnyBatch, opts backend.Gene
 }
 
 func invert[T matrix.Scalar](ctx context.Context, d device, a *matrix.Batch[T], opts backend.GeneralOptions) (backend.Result, error) {
-	method := (*worker[T]).gaussJordan
-	if opts.Hessenberg {
-		method = (*worker[T]).invertHessenberg
-	}
-	return forEachMatrix(ctx, d, a, opts.Repeat, func(w *worker[T], m matrix.Dense[T]) int {
-		info := method(w, m)
+	rows := newRowIndex(a)
+	return forEachShifted(ctx, d, a, opts, func(w *worker[T], i int, m matrix.Dense[T]) (info int) {
+		switch {
+		case opts.Pivots != nil:
+			info = w.invertFactors(m, opts.Pivots[rows.first(i, 1):][:m.Rows])
+		case opts.Hessenberg:
+			info = w.invertHessenberg(m)
+		default:
+			info = w.gaussJordan(m)
+		}
 		if info != 0 {
 			fill(m.Data, scalar.NaN[T]())
 		}

@@ -27,20 +27,23 @@ func (d device) Cholesky(ctx context.Context, a matrix.AnyBatch, opts backend.Ch
 }
 
 func cholesky[T matrix.Scalar](ctx context.Context, d device, a *matrix.Batch[T], opts backend.CholeskyOptions) (backend.Result, error) {
-	return forEachMatrix(ctx, d, a, opts.Repeat, func(w *worker[T], m matrix.Dense[T]) int {
-		// Aᵀ = Uᵀ·(Uᵀ)ᴴ, so U is the transposed lower factor of the transpose.
-		if opts.Uplo == backend.Upper {
-			transpose(m)
-			defer transpose(m)
+	return forEach(ctx, d, a.Len(), [][]T{a.Data()}, opts.Repeat, func(w *worker[T], i int) int { return w.cholesky(a.At(i), opts.Uplo) })
+}
+
+// cholesky overwrites a triangle of a with its factor, and returns info.
+func (w *worker[T]) cholesky(a matrix.Dense[T], uplo backend.Uplo) int {
+	// Aᵀ = Uᵀ·(Uᵀ)ᴴ, so U is the transposed lower factor of the transpose.
+	if uplo == backend.Upper {
+		transpose(a)
+		defer transpose(a)
+	}
+	info := w.factorLower(a)
+	if info != 0 {
+		for j := range a.Cols {
+			fill(a.Col(j)[max(j, info-1):], scalar.NaN[T]())
 		}
-		info := w.factorLower(m)
-		if info != 0 {
-			for j := range m.Cols {
-				fill(m.Col(j)[max(j, info-1):], scalar.NaN[T]())
-			}
-		}
-		return info
-	})
+	}
+	return info
 }
 
 // factorLower computes A = L·Lᴴ, left-looking within a panel and right-looking between panels.
