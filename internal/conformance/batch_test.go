@@ -5,6 +5,8 @@ import (
 	"errors"
 	"math"
 	"os"
+	"runtime"
+	"slices"
 	"sync"
 	"testing"
 
@@ -13,44 +15,39 @@ import (
 	"github.com/gpumat/gpumat/matrix"
 )
 
+// Each of these admits one subtest at a time, to bound the memory in use.
+var large, huge sync.Mutex
+
 // Grids are limited to 65,535 blocks in two of their dimensions.
 func TestLongBatches(t *testing.T) {
 	if testing.Short() {
 		t.Skip("long")
 	}
 	run(t, func(t *testing.T, be backend.Backend) {
-		orders := []int{1, 3, 9}
-		if be.Name() == "cuda" {
-			orders = append(orders, 33)
-		}
-		for _, n := range orders {
-			// Two matrices in turn, so that every result is known without a residual of its own.
-			pair := batchOf(randomMatrix[complex64](gen.Definite, n, 0, 1), matrix.NewDense[complex64](n, n))
-			factors, _ := factor(t, be, pair, backend.Lower)
-			inverses, _ := invert(t, be, pair, gen.General)
-			for want, solve := range map[*matrix.Batch[complex64]]func(matrix.AnyBatch) (backend.Result, error){
-				factors: func(a matrix.AnyBatch) (backend.Result, error) {
-					return be.Cholesky(t.Context(), a, backend.CholeskyOptions{})
-				},
-				inverses: func(a matrix.AnyBatch) (backend.Result, error) {
-					return be.Invert(t.Context(), a, backend.GeneralOptions{})
-				},
-			} {
-				a := matrix.NewBatch[complex64](n, 70_001)
-				for i := range a.Len() {
-					copy(a.At(i).Data, pair.At(i%2).Data)
-				}
-				result, err := solve(a)
-				if err != nil {
-					t.Fatal(err)
-				}
-				for i := range a.Len() {
-					if result.Info[i] != int32(i%2) || !sameBits(a.At(i).Data, want.At(i%2).Data) {
-						t.Fatalf("order %d: matrix %d is wrong, with info %d", n, i, result.Info[i])
-					}
+		const count = 70_001
+		eachOperation[complex64](t, operation.always, func(t *testing.T, op operation) {
+			orders := []int{1, 3}
+			if be.Name() == "cuda" {
+				orders = append(orders, 9)
+				if op.uplo == backend.Lower {
+					large.Lock()
+					defer large.Unlock()
+					orders = append(orders, 33)
 				}
 			}
-		}
+			for _, n := range orders {
+				// Two matrices in turn, so that every result is known without a residual of its own.
+				pair := pose(t, op, 1, randomMatrix[complex64](op.kind, n, 0, 1), matrix.NewDense[complex64](n, n))
+				want := checked(t, be, op, pair...)
+				wantInfos(t, want, 0, 1)
+				wantSame(t, "matrices", attempt(t, be, op, extras{}, slices.Repeat(pair, count/2+1)[:count]...), slices.Repeat(want, count/2+1)[:count])
+				if op.shiftable() && (n < 33 || op.name == "solve-hessenberg") {
+					shifts := []complex128{1i, complex(nan, 0)}
+					got := attempt(t, be, op, extras{shifts: slices.Repeat(shifts, count/2+1)}, pair[0])
+					wantSame(t, "shifts", got, slices.Repeat(shifted(t, be, op, shifts, pair[0]), count/2+1))
+				}
+			}
+		})
 	})
 }
 
@@ -59,12 +56,15 @@ func TestMoreThan2To31Elements(t *testing.T) {
 		t.Skip("needs GPUMAT_TEST_HUGE=1")
 	}
 	run(t, func(t *testing.T, be backend.Backend) {
+		huge.Lock()
+		defer huge.Unlock()
+		defer runtime.GC() // so that the other backend gets this memory
 		const n, kinds = 16, 7
-		few := matrix.NewBatch[float32](n, kinds)
-		if err := gen.Fill(t.Context(), gen.Dense{Kind: gen.Definite}, few, 0); err != nil {
-			t.Fatal(err)
+		var members []matrix.Dense[float32]
+		for seed := range kinds {
+			members = append(members, randomMatrix[float32](gen.Definite, n, 0, seed))
 		}
-		want, _ := factor(t, be, few, backend.Lower)
+		few, want := batchOf(members...), factor(t, be, backend.Lower, members...)
 		a := matrix.NewBatch[float32](n, math.MaxInt32/(n*n)+1000)
 		for data := a.Data(); len(data) > 0; {
 			data = data[copy(data, few.Data()):]
@@ -77,7 +77,7 @@ func TestMoreThan2To31Elements(t *testing.T) {
 			t.Fatal(err)
 		}
 		for i := range last {
-			if result.Info[i] != 0 || !sameBits(a.At(i).Data, want.At(i%kinds).Data) {
+			if result.Info[i] != 0 || !sameBits(a.At(i).Data, want[i%kinds].m.Data) {
 				t.Fatalf("matrix %d is wrong, with info %d", i, result.Info[i])
 			}
 		}
@@ -88,76 +88,105 @@ func TestMoreThan2To31Elements(t *testing.T) {
 // Each repetition meets the workspace that the one before left behind.
 func TestRepeatsGiveTheSameBits(t *testing.T) {
 	run(t, func(t *testing.T, be backend.Backend) {
-		for kind, solve := range map[gen.Kind]func(matrix.AnyBatch, int) (backend.Result, error){
-			gen.Definite: func(a matrix.AnyBatch, repeat int) (backend.Result, error) {
-				return be.Cholesky(t.Context(), a, backend.CholeskyOptions{Repeat: repeat})
-			},
-			gen.General: func(a matrix.AnyBatch, repeat int) (backend.Result, error) {
-				return be.Invert(t.Context(), a, backend.GeneralOptions{Repeat: repeat})
-			},
-			gen.Hessenberg: func(a matrix.AnyBatch, repeat int) (backend.Result, error) {
-				return be.Invert(t.Context(), a, backend.GeneralOptions{Hessenberg: true, Repeat: repeat})
-			},
-		} {
-			once := randomBatch[complex128](kind, someOrders)
-			clear(once.At(once.Len() - 1).Data)
-			repeated := once.Clone()
-			first, err1 := solve(once, 0)
-			second, err2 := solve(repeated, 3)
-			if err := errors.Join(err1, err2); err != nil {
-				t.Fatal(err)
+		eachOperation[complex128](t, operation.always, func(t *testing.T, op operation) {
+			members := randomMembers[complex128](op.kind, reach(be, []int{3, 23, 33}, []int{8, 70, 130}, []int{260, 520}))
+			problems := pose(t, op, 2, append(members, matrix.NewDense[complex128](40, 40))...)
+			for _, shifts := range [][]complex128{nil, {0, 1i}} {
+				if shifts == nil || op.shiftable() {
+					once := attempt(t, be, op, extras{shifts: shifts}, problems...)
+					wantSame(t, "repeated", attempt(t, be, op, extras{shifts: shifts, repeat: 2}, problems...), once)
+				}
 			}
-			wantInfo(t, second.Info, first.Info...)
-			if !sameBits(once.Data(), repeated.Data()) {
-				t.Errorf("kind %d: repeating changed the result", kind)
-			}
-			if a, b := len(first.Timings.Compute), len(second.Timings.Compute); a != 1 || b != 3 {
-				t.Errorf("kind %d: %d and %d samples, want 1 and 3", kind, a, b)
-			}
-		}
+		})
 	})
 }
 
 func TestEmptyBatches(t *testing.T) {
 	run(t, func(t *testing.T, be backend.Backend) {
-		for _, count := range []int{0, 2} {
-			_, info := factor(t, be, matrix.NewBatch[float64](0, count), backend.Lower)
-			wantInfo(t, info, make([]int32, count)...)
-			_, info = invert(t, be, matrix.NewBatch[complex128](0, count), gen.General)
-			wantInfo(t, info, make([]int32, count)...)
-		}
+		eachOperation[complex128](t, operation.always, func(t *testing.T, op operation) {
+			for _, count := range []int{0, 2} {
+				problems := pose(t, op, 3, make([]matrix.Dense[complex128], count)...)
+				wantInfos(t, checked(t, be, op, problems...))
+				if op.shiftable() {
+					wantInfos(t, shifted(t, be, op, []complex128{1, 2, 3}, problems...))
+				}
+			}
+		})
 	})
 }
 
 func TestBadCallsAreErrors(t *testing.T) {
 	run(t, func(t *testing.T, be backend.Backend) {
-		a := batchOf(fromRows[float64](row{4}))
-		if _, err := be.Invert(t.Context(), a, backend.GeneralOptions{}); !errors.Is(err, backend.ErrArgument) {
-			t.Errorf("inverting a real batch: %v", err)
+		type arguments struct {
+			op     operation
+			a      matrix.AnyBatch
+			b, x   matrix.AnyDense
+			pivots []int32
+			with   extras
 		}
-		if _, err := be.Cholesky(t.Context(), nil, backend.CholeskyOptions{}); !errors.Is(err, backend.ErrArgument) {
-			t.Errorf("a nil batch: %v", err)
-		}
-		if _, err := be.Cholesky(t.Context(), a, backend.CholeskyOptions{Uplo: 2}); !errors.Is(err, backend.ErrArgument) {
-			t.Errorf("an unknown triangle: %v", err)
-		}
-		ended, cancel := context.WithCancel(t.Context())
-		cancel()
-		if _, err := be.Cholesky(ended, a, backend.CholeskyOptions{}); !errors.Is(err, context.Canceled) {
-			t.Errorf("a cancelled context: %v", err)
-		}
+		dense := matrix.NewDense[complex128]
+		isSolve := func(op operation) bool { return op.method == bySolve }
+		indefinite := func(op operation) bool { return !op.definite() }
+		eachOperation[complex128](t, operation.always, func(t *testing.T, op operation) {
+			try := func(ctx context.Context, spoil func(*arguments)) error {
+				c := arguments{op: op, x: dense(2, 1)}
+				c.a, c.b, c.pivots = assemble(pose(t, op, 1, fromRows[complex128](row{4, 1}, row{1, 4})))
+				spoil(&c)
+				_, err := c.op.call(ctx, be, c.a, c.b, c.x, c.pivots, c.with)
+				return err
+			}
+			for name, c := range map[string]struct {
+				applies func(operation) bool
+				spoil   func(*arguments)
+			}{
+				"a nil batch":               {operation.always, func(c *arguments) { c.a = nil }},
+				"a real batch":              {indefinite, func(c *arguments) { c.a = matrix.NewBatch[float64](2, 1) }},
+				"an unknown triangle":       {operation.definite, func(c *arguments) { c.op.uplo = 2 }},
+				"a nil x":                   {operation.solves, func(c *arguments) { c.x = nil }},
+				"x of another type":         {operation.solves, func(c *arguments) { c.x = matrix.NewDense[complex64](2, 1) }},
+				"x with too many rows":      {operation.solves, func(c *arguments) { c.x = dense(3, 1) }},
+				"x without elements":        {operation.solves, func(c *arguments) { c.x = matrix.Dense[complex128]{Rows: 2, Cols: 1} }},
+				"x with too many columns":   {isSolve, func(c *arguments) { c.x = dense(2, 2) }},
+				"x with rows for one shift": {isSolve, func(c *arguments) { c.with.shifts = []complex128{1, 2} }},
+				"a nil b":                   {isSolve, func(c *arguments) { c.b = nil }},
+				"b with too few rows":       {isSolve, func(c *arguments) { c.b = dense(1, 1) }},
+				"too few pivots":            {indefinite, func(c *arguments) { c.pivots = []int32{1} }},
+				"pivot 0":                   {indefinite, func(c *arguments) { c.pivots = []int32{0, 2} }},
+				"a pivot past the order":    {indefinite, func(c *arguments) { c.pivots = []int32{1, 3} }},
+				"shifted factors":           {operation.takesFactors, func(c *arguments) { c.with.shifts = []complex128{1} }},
+				"factoring factors":         {operation.isLU, func(c *arguments) { c.pivots = []int32{1, 2} }},
+			} {
+				if c.applies(op) {
+					if err := try(t.Context(), c.spoil); !errors.Is(err, backend.ErrArgument) {
+						t.Errorf("%s: %v", name, err)
+					}
+				}
+			}
+			if err := try(t.Context(), func(*arguments) {}); err != nil {
+				t.Errorf("a good call: %v", err)
+			}
+			ended, cancel := context.WithCancel(t.Context())
+			cancel()
+			if err := try(ended, func(*arguments) {}); !errors.Is(err, context.Canceled) {
+				t.Errorf("a cancelled context: %v", err)
+			}
+		})
 	})
 }
 
 func TestConcurrentUse(t *testing.T) {
 	run(t, func(t *testing.T, be backend.Backend) {
-		a := randomBatch[float64](gen.Definite, someOrders)
-		want, _ := factor(t, be, a, backend.Lower)
+		members := randomMembers[float64](gen.Definite, someOrders)
+		a := batchOf(members...)
+		var want []float64
+		for _, r := range factor(t, be, backend.Lower, members...) {
+			want = append(want, r.m.Data...)
+		}
 		var callers sync.WaitGroup
 		for range 6 {
 			callers.Go(func() {
 				got := a.Clone()
-				if _, err := be.Cholesky(t.Context(), got, backend.CholeskyOptions{}); err != nil || !sameBits(got.Data(), want.Data()) {
+				if _, err := be.Cholesky(t.Context(), got, backend.CholeskyOptions{}); err != nil || !sameBits(got.Data(), want) {
 					t.Errorf("a concurrent call went wrong; its error: %v", err)
 				}
 			})

@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"context"
 	"fmt"
 	"testing"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/gpumat/gpumat/backend"
 	"github.com/gpumat/gpumat/internal/gen"
 	"github.com/gpumat/gpumat/internal/scalar"
-	"github.com/gpumat/gpumat/internal/verify"
 	"github.com/gpumat/gpumat/matrix"
 )
 
@@ -21,39 +19,15 @@ func inTriangle(uplo backend.Uplo, i, j int) bool {
 	return i == j || (i < j) == (uplo == backend.Upper)
 }
 
-// factor returns the factors of a copy of a, and checks all that holds whatever the input: the
-// residual of a success, the NaN of a failure, a real diagonal, and the other triangle untouched.
-func factor[T matrix.Scalar](t failer, be backend.Backend, a *matrix.Batch[T], uplo backend.Uplo) (*matrix.Batch[T], []int32) {
+// factor returns the checked factors of some matrices. Unlike pose, it leaves the other triangle as it is.
+func factor[T matrix.Scalar](t failer, be backend.Backend, uplo backend.Uplo, members ...matrix.Dense[T]) []answer[T] {
 	t.Helper()
-	out := a.Clone()
-	result, err := be.Cholesky(context.Background(), out, backend.CholeskyOptions{Uplo: uplo})
-	if err != nil {
-		t.Fatalf("Cholesky: %v", err)
+	op := operation{name: "cholesky", method: byCholesky, uplo: uplo}
+	problems := pose(t, op, 0, members...)
+	for i, m := range members {
+		problems[i].input = m
 	}
-	var w verify.Workspace
-	for index, info := range result.Info {
-		in, l := a.At(index), out.At(index)
-		valid := l.Rows
-		if info != 0 {
-			valid = int(info) - 1
-		}
-		for e, x := range l.Data {
-			switch i, j := e%l.Rows, e/l.Rows; {
-			case !inTriangle(uplo, i, j):
-				if !sameBits(l.Data[e:e+1], in.Data[e:e+1]) {
-					t.Fatalf("matrix %d of order %d: (%d, %d), in the other triangle, became %v", index, l.Rows, i, j, x)
-				}
-			case max(i, j) >= valid && !isNaN(x), i == j && i < valid && imag(scalar.Widen(x)) != 0:
-				t.Fatalf("matrix %d of order %d, info %d: (%d, %d) is %v", index, l.Rows, info, i, j, x)
-			}
-		}
-		wantRatio(t, verify.Cholesky(&w, leading(in, valid), leading(l, valid), uplo), "matrix %d of order %d", index, l.Rows)
-	}
-	return out, result.Info
-}
-
-func leading[T matrix.Scalar](m matrix.Dense[T], n int) matrix.Dense[T] {
-	return changed(matrix.NewDense[T](n, n), func(i, j int, _ T) T { return m.At(i, j) })
+	return checked(t, be, op, problems...)
 }
 
 func TestCholeskyWorkedAnswers(t *testing.T) {
@@ -68,78 +42,51 @@ func choleskyWorked[T matrix.Scalar](t *testing.T, be backend.Backend) {
 		both = fromRows[T](row{2, 1 - 1i, -2i}, row{1 + 1i, 1, -1 - 1i}, row{2i, -1 + 1i, 4})
 	}
 	for _, uplo := range triangles {
-		got, info := factor(t, be, batchOf(a), uplo)
-		wantInfo(t, info, 0)
+		got := factor(t, be, uplo, a)
+		wantInfos(t, got)
 		want := changed(a, func(i, j int, x T) T {
 			if inTriangle(uplo, i, j) {
 				return both.At(i, j)
 			}
 			return x
 		})
-		wantClose(t, "factor", got.Data(), want.Data, 0)
+		wantClose(t, "factor", got[0].m.Data, want.Data, 0)
 	}
 }
 
-func TestCholeskyEveryOrder(t *testing.T) {
-	run(t, choleskyOrders[float32], choleskyOrders[float64], choleskyOrders[complex64], choleskyOrders[complex128])
+// Every other test has NaN there, which any stray arithmetic would leave as it is.
+func TestCholeskyKeepsTheOtherTriangle(t *testing.T) {
+	run(t, otherTriangle[float32], otherTriangle[float64], otherTriangle[complex64], otherTriangle[complex128])
 }
 
-// choleskyOrders also shows that zeros or NaN in the other triangle change nothing.
-func choleskyOrders[T matrix.Scalar](t *testing.T, be backend.Backend) {
-	for _, uplo := range triangles {
-		a := randomBatch[T](gen.Definite, everyOrder())
-		for index := range a.Len() {
-			m, filler := a.At(index), []T{0, scalar.NaN[T]()}[index%2]
-			for e := range m.Data {
-				if !inTriangle(uplo, e%m.Rows, e/m.Rows) {
-					m.Data[e] = filler
+func otherTriangle[T matrix.Scalar](t *testing.T, be backend.Backend) {
+	eachOperation[T](t, operation.definite, func(t *testing.T, op operation) {
+		orders := reach(be, someOrders, []int{130}, everyOrder[T](be))
+		problems := pose(t, op, 1, randomMembers[T](gen.Definite, orders)...)
+		for index, p := range problems {
+			problems[index].input = changed(p.input, func(i, j int, x T) T {
+				if op.reads(i, j) {
+					return x
 				}
-			}
+				return number[T](float64(index % 2 * (i - j)))
+			})
 		}
-		_, info := factor(t, be, a, uplo)
-		wantInfo(t, info, make([]int32, a.Len())...)
-	}
+		wantInfos(t, checked(t, be, op, problems...))
+	})
 }
 
 func TestCholeskyMatchesLAPACK(t *testing.T) {
 	run(t, func(t *testing.T, be backend.Backend) {
-		for _, n := range everyOrder()[1:] {
+		for _, n := range reach(be, someOrders, []int{64, 97, 129, 257}, nil) {
 			want := randomMatrix[float64](gen.Definite, n, 0, n)
-			got, _ := factor(t, be, batchOf(want), backend.Lower)
+			got := factor(t, be, backend.Lower, want)
 			// gonum is row-major, so its upper triangle is our lower.
 			if !(gonum.Implementation{}).Dpotrf(blas.Upper, n, want.Data, n) {
 				t.Fatalf("LAPACK rejects order %d", n)
 			}
-			wantClose(t, fmt.Sprint("order ", n), got.Data(), want.Data, 30)
+			wantClose(t, fmt.Sprint("order ", n), got[0].m.Data, want.Data, 30)
 		}
 	})
-}
-
-func TestCholeskyLAPACKTypes(t *testing.T) {
-	run(t, choleskyTypes[float32], choleskyTypes[float64], choleskyTypes[complex64], choleskyTypes[complex128])
-}
-
-func choleskyTypes[T matrix.Scalar](t *testing.T, be backend.Backend) {
-	var members []matrix.Dense[T]
-	var want []int32
-	add := func(m matrix.Dense[T], info int) { members, want = append(members, m), append(want, int32(info)) }
-	for _, n := range someOrders {
-		tame := randomMatrix[T](gen.Definite, n, 2, n)
-		add(changed(tame, func(i, j int, x T) T { return map[bool]T{true: x}[i == j] }), 0)
-		for _, cond := range conditions[T]() {
-			add(randomMatrix[T](gen.Definite, n, cond, n), 0)
-		}
-		for _, scale := range extremes[T]() {
-			add(times(tame, scale), 0)
-		}
-		for _, zeroed := range []int{0, n / 2, n - 1} {
-			add(changed(tame, func(i, j int, x T) T { return map[bool]T{true: x}[i != zeroed && j != zeroed] }), zeroed+1)
-		}
-	}
-	for _, uplo := range triangles {
-		_, info := factor(t, be, batchOf(members...), uplo)
-		wantInfo(t, info, want...)
-	}
 }
 
 func TestCholeskyFailures(t *testing.T) {
@@ -149,13 +96,12 @@ func TestCholeskyFailures(t *testing.T) {
 func choleskyFailures[T matrix.Scalar](t *testing.T, be backend.Backend) {
 	allNaN := complex(nan, 0)
 	for _, uplo := range triangles {
-		_, info := factor(t, be, batchOf(fromRows[T](row{allNaN, allNaN}, row{allNaN, allNaN}), fromRows[T](row{1, 1}, row{1, 1})), uplo)
-		wantInfo(t, info, 1, 2)
+		wantInfos(t, factor(t, be, uplo, fromRows[T](row{allNaN, allNaN}, row{allNaN, allNaN}), fromRows[T](row{1, 1}, row{1, 1})), 1, 2)
 
-		clean := randomBatch[T](gen.Definite, append([]int{2, 97}, someOrders...))
-		planted, want := clean.Clone(), make([]int32, clean.Len())
-		for index := 1; index < clean.Len(); index += 2 {
-			m := planted.At(index)
+		members := randomMembers[T](gen.Definite, append([]int{2, 97}, someOrders...))
+		clean, want := factor(t, be, uplo, members...), make([]int32, len(members))
+		for index := 1; index < len(members); index += 2 {
+			m := members[index]
 			pivot := (m.Rows - 1 + index/2*7) % m.Rows
 			want[index] = int32(pivot + 1)
 			if kind := index / 2 % 6; kind < 4 {
@@ -165,13 +111,8 @@ func choleskyFailures[T matrix.Scalar](t *testing.T, be backend.Backend) {
 				m.Set(0, pivot, m.At(pivot, 0))
 			}
 		}
-		cleanFactors, _ := factor(t, be, clean, uplo)
-		factors, info := factor(t, be, planted, uplo)
-		wantInfo(t, info, want...)
-		for index := 0; index < clean.Len(); index += 2 {
-			if !sameBits(factors.At(index).Data, cleanFactors.At(index).Data) {
-				t.Fatalf("matrix %d changed when its neighbours failed", index)
-			}
-		}
+		planted := factor(t, be, uplo, members...)
+		wantInfos(t, planted, want...)
+		wantSameSuccesses(t, planted, clean)
 	}
 }

@@ -23,26 +23,16 @@ func TestMixedBatchesKeepTheirOrder(t *testing.T) {
 // mixedBatches checks that a matrix gets the same bits and info in any batch as on its own.
 func mixedBatches[T matrix.Scalar](t *testing.T, be backend.Backend) {
 	rapid.Check(t, func(t *rapid.T) {
-		kind := rapid.SampledFrom([]gen.Kind{gen.Definite, gen.General, gen.Hessenberg}).Draw(t, "kind")
-		uplo := rapid.SampledFrom(triangles).Draw(t, "uplo")
-		solve := func(a *matrix.Batch[T]) (*matrix.Batch[T], []int32) {
-			if kind == gen.Definite {
-				return factor(t, be, a, uplo)
-			}
-			return invert(t, be, a, kind)
-		}
+		op := operations[rapid.IntRange(0, len(operations)-1).Draw(t, "operation")]
 		orders := rapid.SliceOfN(anyOrder, 1, 3).Draw(t, "orders")
 		members := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) matrix.Dense[T] {
-			m := randomMatrix[T](kind, rapid.SampledFrom(orders).Draw(t, "order"), 0, anySeed.Draw(t, "seed"))
+			m := randomMatrix[T](op.kind, rapid.SampledFrom(orders).Draw(t, "order"), 0, anySeed.Draw(t, "seed"))
 			return times(m, float64(rapid.IntRange(0, 3).Draw(t, "scale")))
 		}), 1, 6).Draw(t, "members")
 
-		together, info := solve(batchOf(members...))
-		for i, m := range members {
-			alone, infoAlone := solve(batchOf(m))
-			if info[i] != infoAlone[0] || !sameBits(together.At(i).Data, alone.Data()) {
-				t.Fatalf("matrix %d differs within the batch", i)
-			}
+		problems := pose(t, op, rapid.IntRange(0, 9).Draw(t, "columns"), members...)
+		for i, together := range checked(t, be, op, problems...) {
+			wantSame(t, op.name+", alone", attempt(t, be, op, extras{}, problems[i]), []answer[T]{together})
 		}
 	})
 }
@@ -67,6 +57,7 @@ func randomSystems[T matrix.Scalar](t *testing.T, be backend.Backend) {
 // Only rounding decides whether, and where, a matrix of low rank meets a bad pivot.
 func TestBackendsAgreeOnBorderlineInfo(t *testing.T) {
 	be := onGPU(t)
+	t.Parallel()
 	t.Run("s", func(t *testing.T) { borderline[float32](t, be) })
 	t.Run("d", func(t *testing.T) { borderline[float64](t, be) })
 	t.Run("c", func(t *testing.T) { borderline[complex64](t, be) })
@@ -92,17 +83,11 @@ func borderline[T matrix.Scalar](t *testing.T, be backend.Backend) {
 	rapid.Check(t, func(t *rapid.T) {
 		m := lowRank[T](t, max(1, anyOrder.Draw(t, "order")))
 		infos := func(be backend.Backend) (all []int32) {
-			add := func(result backend.Result, err error) {
-				if err != nil {
-					t.Fatal(err)
+			for _, op := range operations {
+				// Larger matrices meet the tensor cores, which order their sums differently.
+				if m.Rows <= 32 && (op.definite() || scalar.IsComplex[T]()) {
+					all = append(all, attempt(t, be, op, extras{}, pose(t, op, 1, m)...)[0].info)
 				}
-				all = append(all, result.Info...)
-			}
-			for _, uplo := range triangles {
-				add(be.Cholesky(t.Context(), batchOf(m), backend.CholeskyOptions{Uplo: uplo}))
-			}
-			for i := 0; i < 2 && scalar.IsComplex[T](); i++ {
-				add(be.Invert(t.Context(), batchOf(m), backend.GeneralOptions{Hessenberg: i == 1}))
 			}
 			if _, singular := trySolve(t, be, blocked(t, m, m.Rows), denseBlocks, 1, ones[T](m.Rows)); singular != nil {
 				all = append(all, int32(singular.BlockRow))

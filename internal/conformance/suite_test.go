@@ -50,16 +50,22 @@ func onGPU(t *testing.T) backend.Backend {
 
 type check func(*testing.T, backend.Backend)
 
-// run gives each backend each check. Several checks are one generic check in several number types.
+// run gives each backend each check, beside the other tests. Several checks are one generic check
+// in several number types.
 func run(t *testing.T, checks ...check) {
+	t.Parallel()
 	each := func(t *testing.T, be backend.Backend) {
+		t.Parallel()
 		letters := map[int][]string{2: {"c", "z"}, 4: {"s", "d", "c", "z"}}[len(checks)]
 		if len(checks) == 1 {
 			checks[0](t, be)
 			return
 		}
 		for i, c := range checks {
-			t.Run(letters[i], func(t *testing.T) { c(t, be) })
+			t.Run(letters[i], func(t *testing.T) {
+				t.Parallel()
+				c(t, be)
+			})
 		}
 	}
 	t.Run("cpu", func(t *testing.T) { each(t, onCPU) })
@@ -73,15 +79,35 @@ type failer interface {
 	Fatalf(string, ...any)
 }
 
+// reach returns the orders of the short suite. The full suite adds more, and on a GPU also those
+// that only its kernels tell apart.
+func reach(be backend.Backend, short, more, gpu []int) []int {
+	switch {
+	case testing.Short():
+		return short
+	case be.Name() == "cuda":
+		return slices.Concat(short, more, gpu)
+	}
+	return slices.Concat(short, more)
+}
+
 // everyOrder has all the small orders, and those around the panel, tile and thread block sizes.
-func everyOrder() (orders []int) {
-	for n := range 36 {
-		orders = append(orders, n)
+func everyOrder[T matrix.Scalar](be backend.Backend) []int {
+	short, gpu := []int{65, 97, 129, 257}, []int{255, 256, 320, 321, 384, 385, 512}
+	for n := range 34 {
+		short = append(short, n)
 	}
-	if testing.Short() {
-		return append(orders, 65, 97)
+	if scalar.Bits[T]() == 64 {
+		short = append(short, 513)
+	} else {
+		gpu = append(gpu, 513)
 	}
-	return append(orders, 53, 63, 64, 65, 95, 96, 97, 128, 129, 161, 257, 290)
+	for n := 40; n < 256; n += 8 * (1 + n/128) {
+		gpu = append(gpu, n, n+1)
+	}
+	orders := slices.Clone(reach(be, short, []int{34, 35, 53, 63, 64, 95, 96, 127, 128, 161, 290}, gpu))
+	slices.Sort(orders)
+	return slices.Compact(orders)
 }
 
 // someOrders has an order from each kind of kernel.
@@ -103,11 +129,16 @@ type row = []complex128
 func number[T matrix.Scalar](x float64) T { return scalar.From[T](complex(x, 0)) }
 
 func batchOf[T matrix.Scalar](members ...matrix.Dense[T]) *matrix.Batch[T] {
-	var b matrix.Batch[T]
+	elements := 0
+	for _, m := range members {
+		elements += len(m.Data)
+	}
+	b := matrix.NewBatch[T](1, elements) // only for its room
+	b.Reset()
 	for _, m := range members {
 		copy(b.Append(m.Rows).Data, m.Data)
 	}
-	return &b
+	return b
 }
 
 func randomMatrix[T matrix.Scalar](kind gen.Kind, n int, cond float64, seed int) matrix.Dense[T] {
@@ -116,28 +147,66 @@ func randomMatrix[T matrix.Scalar](kind gen.Kind, n int, cond float64, seed int)
 	return m
 }
 
-// randomBatch has enough matrices of each order to leave a thread block partly filled.
-func randomBatch[T matrix.Scalar](kind gen.Kind, orders []int) *matrix.Batch[T] {
-	var b matrix.Batch[T]
+// randomMembers has enough matrices of each order to leave a thread block partly filled.
+func randomMembers[T matrix.Scalar](kind gen.Kind, orders []int) (members []matrix.Dense[T]) {
 	for _, n := range orders {
 		count := 1 + 600/(4*n+9)
-		if testing.Short() && n > 32 {
-			count = 2
+		if testing.Short() {
+			count = 1 + 32/max(1, n)
 		}
 		for range count {
-			gen.FillOne(gen.Dense{Kind: kind, Seed: 7}, b.Append(n), b.Len())
+			members = append(members, randomMatrix[T](kind, n, 0, len(members)))
 		}
 	}
-	return &b
+	return members
 }
 
 // changed returns a copy of m with f applied to each element.
 func changed[T matrix.Scalar](m matrix.Dense[T], f func(i, j int, x T) T) matrix.Dense[T] {
 	m = m.Clone()
-	for e, x := range m.Data {
-		m.Data[e] = f(e%m.Rows, e/m.Rows, x)
+	for j := range m.Cols {
+		for i, x := range m.Col(j) {
+			m.Set(i, j, f(i, j, x))
+		}
 	}
 	return m
+}
+
+// only returns a copy of m with zeros where keep is false.
+func only[T matrix.Scalar](m matrix.Dense[T], keep func(i, j int) bool) matrix.Dense[T] {
+	return changed(m, func(i, j int, x T) T {
+		if keep(i, j) {
+			return x
+		}
+		return 0
+	})
+}
+
+func converted[To, From matrix.Scalar](m matrix.Dense[From]) matrix.Dense[To] {
+	return changed(matrix.NewDense[To](m.Rows, m.Cols), func(i, j int, _ To) To { return scalar.From[To](scalar.Widen(m.At(i, j))) })
+}
+
+func transposed[T matrix.Scalar](m matrix.Dense[T]) matrix.Dense[T] {
+	return changed(m, func(i, j int, _ T) T { return m.At(j, i) })
+}
+
+func leading[T matrix.Scalar](m matrix.Dense[T], n int) matrix.Dense[T] {
+	return changed(matrix.NewDense[T](n, n), func(i, j int, _ T) T { return m.At(i, j) })
+}
+
+func product[T matrix.Scalar](a, b matrix.Dense[T]) matrix.Dense[T] {
+	c := matrix.NewDense[T](a.Rows, b.Cols)
+	for j := range b.Cols {
+		sum := c.Col(j)
+		for k, y := range b.Col(j) {
+			if y != 0 {
+				for i, x := range a.Col(k) {
+					sum[i] += x * y
+				}
+			}
+		}
+	}
+	return c
 }
 
 func times[T matrix.Scalar](m matrix.Dense[T], s float64) matrix.Dense[T] {
