@@ -112,3 +112,12 @@ func TestEachRanksNaNWorst(t *testing.T) {
 		t.Errorf("got %+v, %v", worst, err)
 	}
 }
+
+func TestShiftedAgreesWithSystem(t *testing.T) {
+	var w Workspace
+	b, x := square[complex64](1, 2, 3, 4i, 5, 6, 7, 8, 9), square[complex64](1i, 0, 2, 1, 1, 1, 3, -1, 2i)
+	got := NewShifted(square[complex64](1, 2i, 99, 4, 5, 6, 7, 8i, 9)).System(&w, 1+2i, b, x)
+	if want := System(&w, square[complex64](-2i, 2i, 0, 4, 4-2i, 6, 7, 8i, 8-2i), b, x); !(math.Abs(got/want-1) < 1e-12) {
+		t.Errorf("ratio %g, want %g", got, want)
+	}
+}

@@ -3,11 +3,7 @@
 package peer
 
 import (
-	"errors"
-	"slices"
-
 	"github.com/gpumat/gpumat/backend"
-	"github.com/gpumat/gpumat/backend/cuda/internal/driver"
 	"github.com/gpumat/gpumat/backend/cuda/internal/gpu"
 	"github.com/gpumat/gpumat/internal/scalar"
 	"github.com/gpumat/gpumat/matrix"
@@ -15,37 +11,6 @@ import (
 
 // The routines here overwrite a batch of one order with its results, and time themselves as the
 // backends do. backend.Uplo has the values of cublasFillMode_t.
-
-// onDevice is a batch in the form that the batched routines take.
-type onDevice struct {
-	n, count, bytes int
-	data, pointers  driver.Ptr
-	info            driver.Ptr
-}
-
-func allocate[T matrix.Scalar](j *gpu.Job, a *matrix.Batch[T]) onDevice {
-	d := onDevice{n: a.Runs()[0].Order, count: a.Len(), bytes: len(a.Data()) * scalar.Size[T]()}
-	d.data, d.info = j.Alloc(d.bytes), j.Alloc(4*d.count)
-	j.Fill(d.info, 0, 4*d.count)
-	pointers := make([]driver.Ptr, d.count)
-	for i := range pointers {
-		pointers[i] = d.data + driver.Ptr(i*(d.bytes/d.count))
-	}
-	d.pointers = gpu.Put(j, pointers)
-	return d
-}
-
-// measure times compute, which turns in into out. They may be the same.
-func measure[T matrix.Scalar](j *gpu.Job, a *matrix.Batch[T], in, out onDevice, repeat int, compute func()) {
-	gpu.Upload(j, in.data, a.Data())
-	j.Measure(in.data, in.bytes, repeat, compute)
-	gpu.Download(j, a.Data(), out.data)
-	info := make([]int32, in.count)
-	gpu.Download(j, info, in.info)
-	if slices.Max(info) != 0 {
-		j.Fail(errors.New("the library reported a failed matrix"))
-	}
-}
 
 // PotrfBatched runs cuSOLVER's potrfBatched.
 func PotrfBatched[T matrix.Scalar](j *gpu.Job, a *matrix.Batch[T], uplo backend.Uplo, repeat int) {

@@ -5,10 +5,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"regexp"
 	"slices"
@@ -19,122 +21,144 @@ import (
 	"github.com/gpumat/gpumat/backend/cuda/internal/driver"
 	"github.com/gpumat/gpumat/backend/cuda/internal/gpu"
 	"github.com/gpumat/gpumat/backend/cuda/internal/peer"
+	"github.com/gpumat/gpumat/internal/gen"
 )
-
-// batchBytes is the size of every dense batch, and of the copy that they are compared with.
-const batchBytes = 512 << 20
 
 // bench is what the cases run on.
 type bench struct {
-	ctx    context.Context
-	ours   backend.Backend
-	peers  *gpu.Device
-	repeat int
+	ctx   context.Context
+	ours  backend.Backend
+	peers *gpu.Device
+
+	bytes    int // of every dense batch, and of the copy that they are compared with
+	repeat   int
+	distinct int // matrices in a uniform batch, or 0 for as many as are quick to verify
+	sweep    bool
+	noRivals bool
+
+	buffers map[string]any         // a *buffer for each number type
+	uniform map[string]measurement // what perElement has measured
 }
 
 // benchCase measures gpumat first and then its rivals.
 type benchCase struct {
 	name string
-	run  func(*bench) ([]measurement, error)
+	run  func(*bench) (result, error)
+}
+
+func newBench() *bench {
+	return &bench{ctx: context.Background(), buffers: map[string]any{}, uniform: map[string]measurement{}}
 }
 
 func main() {
-	filter := flag.String("filter", "", "run only the cases whose names match this regular expression")
-	sweep := flag.Bool("sweep", false, "run every order from 1 to 32 instead of the usual cases")
-	list := flag.Bool("list", false, "print the names of the cases and stop")
-	repeat := flag.Int("repeat", 9, "timed runs after the warm-up")
-	ordinal := flag.Int("device", 0, "which GPU to use")
-	jsonPath := flag.String("json", "bench.json", "where to write every sample")
-	flag.Parse()
-
-	cases := append(denseCases(), sparseCases()...)
-	if *sweep {
-		cases = sweepCases()
-	}
-	pattern, err := regexp.Compile(*filter)
-	if err == nil {
-		cases = slices.DeleteFunc(cases, func(c benchCase) bool { return !pattern.MatchString(c.name) })
-		switch {
-		case len(cases) == 0:
-			err = fmt.Errorf("no case matches %q; -list names them", *filter)
-		case *list:
-			for _, c := range cases {
-				fmt.Println(c.name)
-			}
-		default:
-			err = run(cases, *ordinal, max(1, *repeat), *jsonPath)
-		}
-	}
-	if err != nil {
+	if err := command(); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)
 	}
 }
 
-func open(ordinal, repeat int) (*bench, error) {
-	ours, err := cuda.Open(ordinal)
+func command() error {
+	b := newBench()
+	filter := flag.String("filter", "", "run only the cases whose names match this regular expression")
+	flag.BoolVar(&b.sweep, "sweep", false, "run every order from 1 to 130, and some up to 1024, instead of the usual cases")
+	list := flag.Bool("list", false, "print the names of the cases and stop")
+	flag.IntVar(&b.repeat, "repeat", 9, "timed runs after the warm-up")
+	mib := flag.Int("mib", 512, "size of each dense batch and of the copy, in MiB")
+	flag.IntVar(&b.distinct, "distinct", 0, "different matrices in a uniform batch (default: as many as are quick to verify)")
+	flag.BoolVar(&b.noRivals, "no-rivals", false, "time only gpumat")
+	ordinal := flag.Int("device", 0, "which GPU to use")
+	jsonPath := flag.String("json", "bench.json", "where to write every sample")
+	flag.Parse()
+	if *mib < 1 || b.distinct < 0 {
+		return errors.New("-mib must be positive, and -distinct must not be negative")
+	}
+	b.bytes, b.repeat = *mib<<20, max(1, b.repeat)
+
+	cases := append(denseCases(), sparseCases()...)
+	if b.sweep {
+		cases = sweepCases()
+	}
+	pattern, err := regexp.Compile(*filter)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	cases = slices.DeleteFunc(cases, func(c benchCase) bool { return !pattern.MatchString(c.name) })
+	if len(cases) == 0 {
+		return fmt.Errorf("no case matches %q; -list names them", *filter)
+	}
+	if *list {
+		for _, c := range cases {
+			fmt.Println(c.name)
+		}
+		return nil
+	}
+	m, err := b.open(*ordinal)
+	if err != nil {
+		return err
+	}
+	return b.run(cases, m, *jsonPath, os.Stdout)
+}
+
+// open opens the device, describes it and times the copy.
+func (b *bench) open(ordinal int) (m machine, err error) {
+	if b.ours, err = cuda.Open(ordinal); err != nil {
+		return m, err
 	}
 	d, err := driver.Open()
 	if err != nil {
-		return nil, err
+		return m, err
 	}
-	peers, err := gpu.Open(d, ordinal)
-	return &bench{context.Background(), ours, peers, repeat}, err
-}
-
-// begin describes the machine and times the copy.
-func (b *bench) begin() (report, error) {
+	if b.peers, err = gpu.Open(d, ordinal); err != nil {
+		return m, err
+	}
 	system, err := cuda.Describe()
 	if err != nil {
-		return report{}, err
+		return m, err
 	}
-	r := report{Date: time.Now().UTC().Format(time.DateOnly), Device: b.ours.Device(), Driver: system.DriverVersion}
-	input, _, err := uniformBatch[float64](b, general, 32)
-	if err != nil {
-		return r, err
-	}
+	m = machine{Date: time.Now().UTC().Format(time.DateOnly), Device: b.ours.Device(), Driver: system.DriverVersion, MiB: b.bytes >> 20}
+	noise := make([]float64, 1<<17)
+	gen.Uniform(noise, 1)
 	timings, err := b.peers.Do(b.ctx, func(j *gpu.Job) {
-		r.Libraries = peer.Versions(j)
-		from, to := gpu.Put(j, input.Data()), j.Alloc(batchBytes)
-		j.Measure(from, batchBytes, max(b.repeat, 21), func() { j.Copy(to, from, batchBytes) })
+		if !b.noRivals {
+			m.Libraries = peer.Versions(j)
+		}
+		from, to := j.Alloc(b.bytes), j.Alloc(b.bytes)
+		peer.Tile(j, from, b.bytes, noise)
+		j.Measure(from, b.bytes, max(b.repeat, 21), func() { j.Copy(to, from, b.bytes) })
 	})
-	r.Copy = newMeasurement("copy", timings, 0)
-	return r, err
+	m.Copy = newMeasurement("copy", timings, 0)
+	return m, err
 }
 
-func run(cases []benchCase, ordinal, repeat int, jsonPath string) error {
-	b, err := open(ordinal, repeat)
+func (b *bench) run(cases []benchCase, m machine, jsonPath string, out io.Writer) (err error) {
+	file, err := newJSONFile(jsonPath, m)
 	if err != nil {
 		return err
 	}
-	r, err := b.begin()
-	if err != nil {
-		return err
-	}
-	r.printHeading()
-	failed := 0
+	defer func() { err = cmp.Or(err, file.Close()) }()
+	t, failed := newTable(out, m), 0
 	for _, c := range cases {
-		measured, err := c.run(b)
+		start := time.Now()
+		r, err := c.run(b)
 		if err != nil {
 			fmt.Fprintf(os.Stderr, "error: %s: %v\n", c.name, err)
 			failed++
 			continue
 		}
-		r.Cases = append(r.Cases, result{Name: c.name, Ours: measured[0], Rivals: measured[1:]})
-		r.printLast()
-		// Saving after each case keeps the results of an interrupted run.
-		text, err := json.MarshalIndent(r, "", " ")
-		if err != nil {
+		r.Name, r.Wall = c.name, time.Since(start).Seconds()
+		if r.Flops > 0 {
+			r.Floor = max(m.Copy.Median, r.Flops/flopsPerMillisecond)
+		}
+		t.add(r)
+		if err := file.add(r); err != nil {
 			return err
 		}
-		if err := os.WriteFile(jsonPath, append(text, '\n'), 0o666); err != nil {
-			return err
-		}
+	}
+	if b.sweep {
+		t.conclude()
 	}
 	if failed > 0 {
 		return fmt.Errorf("%d of %d cases failed, and have no time", failed, len(cases))
 	}
-	return nil
+	return t.err
 }

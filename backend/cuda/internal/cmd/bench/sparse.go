@@ -33,7 +33,10 @@ var plain = backend.TriangularOptions{DiagBlocks: backend.TriangularBlocks}
 func sparseCases() (cases []benchCase) {
 	for _, s := range systems {
 		add := func(suffix string, contenders func(*bench) []contender) {
-			cases = append(cases, benchCase{"bsrsv/" + s.name + suffix, func(b *bench) ([]measurement, error) { return race(contenders(b)...) }})
+			cases = append(cases, benchCase{"bsrsv/" + s.name + suffix, func(b *bench) (result, error) {
+				all := contenders(b)
+				return b.race(size{}, all[0], all[1:]...)
+			}})
 		}
 		add("", func(b *bench) []contender {
 			y := newSystem(b, s.Sparse, plain, 1)
@@ -52,7 +55,9 @@ func sparseCases() (cases []benchCase) {
 			{"/transposed", backend.TriangularOptions{DiagBlocks: backend.TriangularBlocks, Trans: backend.Transpose}},
 		} {
 			add(form.suffix, func(b *bench) []contender {
-				return []contender{newSystem(b, s.Sparse, form.opts, 1).ours("gpumat"), newSystem(b, s.Sparse, plain, 1).ours("gpumat, plain")}
+				return []contender{newSystem(b, s.Sparse, form.opts, 1).ours("gpumat"), {"gpumat, plain", func() (backend.Timings, float64, error) {
+					return newSystem(b, s.Sparse, plain, 1).ours("").run() // made only if rivals are wanted
+				}}}
 			})
 		}
 	}
