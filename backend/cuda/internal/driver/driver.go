@@ -22,6 +22,7 @@ type Properties struct {
 	Major, Minor    int // compute capability
 	Multiprocessors int
 	Memory          int64 // bytes
+	SharedMemory    int   // the most bytes that one thread block may have
 }
 
 // Shape is the size of a one-dimensional launch.
@@ -51,6 +52,8 @@ type Driver interface {
 	Load(fatbin []byte) (Module, error)
 	Unload(Module) error
 	Function(m Module, name string) (Function, error)
+	// AllowShared lets a function be launched with up to so many bytes of dynamic shared memory.
+	AllowShared(f Function, bytes int) error
 	// Occupancy returns how many blocks of a shape fit one multiprocessor.
 	Occupancy(Function, Shape) (int, error)
 	// Launch passes each argument from the low bytes of its element.

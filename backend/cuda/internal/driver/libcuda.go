@@ -20,7 +20,11 @@ const (
 	attributeMultiprocessors = 16
 	attributeMajor           = 75
 	attributeMinor           = 76
+	attributeSharedMemory    = 97 // for a block that opts in
 )
+
+// attributeDynamicShared is the CUfunction_attribute that limits dynamic shared memory.
+const attributeDynamicShared = 8
 
 type libcuda struct{}
 
@@ -66,7 +70,7 @@ func (libcuda) Devices() ([]Properties, error) {
 	var devices []Properties
 	for ordinal := range count {
 		var name [256]C.char
-		var device, major, minor, multiprocessors C.int
+		var device, major, minor, multiprocessors, shared C.int
 		var memory C.size_t
 		code := cmp.Or(
 			C.cuDeviceGet(&device, ordinal),
@@ -74,11 +78,12 @@ func (libcuda) Devices() ([]Properties, error) {
 			C.cuDeviceGetAttribute(&major, attributeMajor, device),
 			C.cuDeviceGetAttribute(&minor, attributeMinor, device),
 			C.cuDeviceGetAttribute(&multiprocessors, attributeMultiprocessors, device),
+			C.cuDeviceGetAttribute(&shared, attributeSharedMemory, device),
 			C.cuDeviceTotalMem_v2(&memory, device))
 		if err := check("querying a GPU", code); err != nil {
 			return nil, err
 		}
-		devices = append(devices, Properties{C.GoString(&name[0]), int(major), int(minor), int(multiprocessors), int64(memory)})
+		devices = append(devices, Properties{C.GoString(&name[0]), int(major), int(minor), int(multiprocessors), int64(memory), int(shared)})
 	}
 	return devices, nil
 }
@@ -147,6 +152,10 @@ func (libcuda) Function(m Module, name string) (Function, error) {
 	var f C.handle
 	err := check("loading kernel "+name, C.cuModuleGetFunction(&f, C.handle(m), text))
 	return Function(f), err
+}
+
+func (libcuda) AllowShared(f Function, bytes int) error {
+	return check("reserving shared memory", C.cuFuncSetAttribute(C.handle(f), attributeDynamicShared, C.int(bytes)))
 }
 
 func (libcuda) Occupancy(f Function, s Shape) (int, error) {

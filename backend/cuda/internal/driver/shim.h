@@ -31,6 +31,7 @@ typedef uint64_t address;
   X(cuModuleLoadData, (handle* module, const void* image), (module, image))                          \
   X(cuModuleUnload, (handle module), (module))                                                       \
   X(cuModuleGetFunction, (handle* f, handle module, const char* name), (f, module, name))            \
+  X(cuFuncSetAttribute, (handle f, int attribute, int value), (f, attribute, value))                 \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int* n, handle f, int threads, size_t shared),     \
     (n, f, threads, shared))                                                                         \
   X(cuLaunchKernel,                                                                                  \

@@ -116,6 +116,11 @@ func (j *Job) Kernel(module, name string, fatbin func() ([]byte, error)) (f driv
 	return f
 }
 
+// AllowShared lets a function be launched with up to so many bytes of dynamic shared memory.
+func (j *Job) AllowShared(f driver.Function, bytes int) {
+	j.try(func() error { return j.device.driver.AllowShared(f, bytes) })
+}
+
 // Capacity returns how many thread blocks of a shape the device runs at once.
 func (j *Job) Capacity(f driver.Function, shape driver.Shape) (blocks int) {
 	j.try(func() (err error) {
