@@ -114,7 +114,7 @@ func TestInterpolation(t *testing.T) {
 			measured = append(measured, n)
 			return measurement{Samples: []float64{float64(n)}}, nil // linear, so interpolating is exact
 		})
-	if want := (3*8 + 125 + 1000 + 2*1331) * time.Millisecond; err != nil || got.Compute[0] != want || !slices.Equal(measured, []int{1, 5, 9, 11}) {
+	if want := (3*8 + 125 + 1000 + 2*1331) * time.Millisecond; err != nil || got.Compute[0] != want || !slices.Equal(measured, []int{1, 6, 11}) {
 		t.Errorf("got %v from orders %v, want %v; error: %v", got.Compute, measured, want, err)
 	}
 }

@@ -14,8 +14,9 @@ import (
 	"github.com/gpumat/gpumat/matrix"
 )
 
-// orderStep is the spacing of the orders at which uniform batches are measured.
-const orderStep = 4
+// orderStep is the spacing of the orders at which uniform batches are measured. Size classes end on
+// multiples of 4 and 8, so it is coprime to those, and samples the slow and the fast orders alike.
+const orderStep = 5
 
 // mixedCase compares a batch of shuffled orders with what its matrices would cost in full uniform batches.
 func mixedCase[T matrix.Scalar](operation string, largest int, p problem[T]) benchCase {
@@ -33,7 +34,7 @@ func mixedCase[T matrix.Scalar](operation string, largest int, p problem[T]) ben
 		}
 		runs := slices.Clone(w.a.Runs()) // the uniform batches take over its memory
 		return b.race(p.size(w), p.ours(b, "gpumat", w), contender{
-			"gpumat, uniform batches at every fourth order, interpolated per byte",
+			"gpumat, uniform batches at every fifth order, interpolated per byte",
 			func() (backend.Timings, float64, error) {
 				return interpolate(runs, largest, b.repeat, func(n int) (measurement, error) { return p.perElement(b, family, n) })
 			},
