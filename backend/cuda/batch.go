@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -12,91 +11,20 @@ import (
 	"github.com/gpumat/gpumat/matrix"
 )
 
-// runAlignment is the boundary, in bytes, on which each order's matrices start on the device.
-const runAlignment = 256
+// operation is one call on a batch: what goes to the device, what comes back, and the work between.
+type operation[T matrix.Scalar] struct {
+	a      *matrix.Batch[T]
+	b, x   matrix.Dense[T] // of no size where nothing is solved
+	shifts []complex128
+	pivots []int32 // of the factors in a
+	repeat int
 
-// run is the matrices of one order on the device. It mirrors Run in batch.cuh.
-type run struct {
-	matrix.Run
-	letter       string // of the number type
-	elementBytes int
-	data         driver.Ptr
-	failures     driver.Ptr
-}
-
-// args returns RUN_PARAMETERS.
-func (r run) args() gpu.Args {
-	return gpu.Args{}.Ptrs(r.data).Ints(r.Order, r.Count, r.First).Ptrs(r.failures)
-}
-
-// blocks returns the shape that gives each matrix so many full thread blocks.
-func (r run) blocks(each int) driver.Shape {
-	return driver.Shape{Blocks: r.Count * each, Threads: constant("kThreads")}
-}
-
-// warps returns the shape that gives each matrix so many thread blocks of one warp.
-func (r run) warps(each int) driver.Shape {
-	return driver.Shape{Blocks: r.Count * each, Threads: warpSize}
-}
-
-// elements allocates so many numbers for each matrix.
-func (r run) elements(j *gpu.Job, each int) driver.Ptr {
-	return j.Alloc(r.Count * each * r.elementBytes)
-}
-
-// integers allocates so many int32 values for each matrix, and returns a function that sets all
-// their bytes.
-func (r run) integers(j *gpu.Job, each int) (p driver.Ptr, fill func(byte)) {
-	bytes := r.Count * each * 4
-	p = j.Alloc(bytes)
-	return p, func(value byte) { j.Fill(p, value, bytes) }
-}
-
-// A planner loads the kernels and allocates the workspace for a run. It returns the function that
-// queues the work, so that only the work is timed.
-type planner func(j *gpu.Job, r run) (queue func())
-
-// layout brings the matrices of each order together, so that an order takes one set of launches.
-type layout struct {
-	pieces   []piece      // the batch's runs, by order
-	merged   []matrix.Run // on the device
-	elements int
-}
-
-type piece struct {
-	host          matrix.Run
-	first, offset int // on the device
-}
-
-func newLayout(runs []matrix.Run, elementBytes int) layout {
-	var l layout
-	align := func() {
-		per := runAlignment / elementBytes
-		l.elements = ceilDiv(l.elements, per) * per
-	}
-	first := 0
-	for _, r := range slices.SortedStableFunc(slices.Values(runs), func(a, b matrix.Run) int { return cmp.Compare(a.Order, b.Order) }) {
-		if r.Order == 0 {
-			continue
-		}
-		if len(l.merged) == 0 || l.merged[len(l.merged)-1].Order != r.Order {
-			align()
-			l.merged = append(l.merged, matrix.Run{Order: r.Order, First: first, Offset: l.elements})
-		}
-		l.merged[len(l.merged)-1].Count += r.Count
-		l.pieces = append(l.pieces, piece{r, first, l.elements})
-		first += r.Count
-		l.elements += r.Count * r.Order * r.Order
-	}
-	align()
-	return l
-}
-
-// hostIndex returns the place in the batch of a matrix on the device.
-func (l layout) hostIndex(index int) int {
-	after, _ := slices.BinarySearchFunc(l.pieces, index+1, func(p piece, first int) int { return cmp.Compare(p.first, first) })
-	p := l.pieces[after-1]
-	return p.host.First + index - p.first
+	plan func(p *plan, runs []run)
+	// spoil marks a result in a as failed. Where it is nil, a stays as it was.
+	spoil         func(result matrix.Dense[T], info int)
+	shiftsItself  bool // the plan needs no shifted matrices
+	needsPivots   bool
+	returnsPivots bool
 }
 
 // failure mirrors an element of Failures.list in batch.cuh, which follows a count of the same size.
@@ -107,51 +35,124 @@ type failure struct {
 
 const failureBytes = 8
 
-// forEachOrder uploads a batch, runs plan's work on each order, and downloads the results.
-func forEachOrder[T matrix.Scalar](ctx context.Context, d device, a *matrix.Batch[T], repeat int, plan planner) (backend.Result, error) {
-	size := scalar.Size[T]()
-	l := newLayout(a.Runs(), size)
-	image, gathered := a.Data(), len(l.pieces) > 1
-	eachPiece := func(visit func(host, device []T)) {
-		for _, p := range l.pieces {
-			visit(a.Data()[p.host.Offset:][:p.host.Count*p.host.Order*p.host.Order], image[p.offset:])
-		}
-	}
-	if gathered {
-		image = make([]T, l.elements)
-		eachPiece(func(host, device []T) { copy(device, host) })
+// execute uploads the data, runs the plan, and downloads the results.
+func (op operation[T]) execute(ctx context.Context, d device) (result backend.Result, err error) {
+	each, size := max(1, len(op.shifts)), scalar.Size[T]()
+	in, out := newLayout(op.a.Runs(), 1, size), newLayout(op.a.Runs(), each, size)
+	result.Info = make([]int32, op.a.Len()*each)
+	if op.returnsPivots {
+		result.Pivots = make([]int32, out.end.row)
 	}
 
 	var failed []failure
-	timings, err := d.gpu.Do(ctx, func(j *gpu.Job) {
-		data, failures := j.Alloc(l.elements*size), j.Alloc((1+a.Len())*failureBytes)
-		var work []func()
-		for _, r := range l.merged {
-			work = append(work, plan(j, run{r, scalar.Letter[T](), size, data + driver.Ptr(r.Offset*size), failures}))
+	result.Timings, err = d.gpu.Do(ctx, func(j *gpu.Job) {
+		p := &plan{Job: j, letter: scalar.Letter[T](), elementBytes: size, sharedMemory: d.gpu.SharedMemory, allowed: map[driver.Function]int{}}
+		all := op.upload(j, in, out)
+		p.then(func() { j.Fill(all.failures, 0, failureBytes) })
+		if runs := all.byOrder(in, out, size); len(runs) > 0 {
+			if all.data != all.unshifted {
+				p.each("shift", "shift", runs, func(r run) int { return ceilDiv(r.elements(), constant("kShiftElements")) }, constant("kThreads"))
+			}
+			op.plan(p, runs)
 		}
-		gpu.Upload(j, data, image)
-		j.Measure(data, len(image)*size, repeat, func() {
-			j.Fill(failures, 0, failureBytes)
-			for _, queue := range work {
-				queue()
+		j.Measure(all.unshifted, in.end.element*size, op.repeat, func() {
+			for _, step := range p.steps {
+				step()
 			}
 		})
-		gpu.Download(j, image, data)
+
 		count := make([]uint64, 1)
-		gpu.Download(j, count, failures)
+		gpu.Download(j, count, all.failures)
 		failed = make([]failure, count[0])
-		gpu.Download(j, failed, failures+failureBytes)
+		gpu.Download(j, failed, all.failures+failureBytes)
+		rowsIn(out, op.x.Data).download(j, all.x)
+		if op.returnsPivots {
+			rowsIn(out, result.Pivots).download(j, all.pivots)
+		}
+		if op.spoil != nil && !j.Failed() {
+			lengthen(op.a, each)
+			elementsIn(out, op.a.Data()).download(j, all.data)
+		}
 	})
 	if err != nil {
 		return backend.Result{}, err
 	}
 
-	if gathered {
-		eachPiece(func(host, device []T) { copy(host, device) })
-	}
-	info := make([]int32, a.Len())
 	for _, f := range failed {
-		info[l.hostIndex(int(f.matrix))] = f.info
+		n, at := out.onHost(int(f.matrix))
+		result.Info[at.index] = f.info
+		for column := range op.x.Cols {
+			fillNaN(op.x.Col(column)[at.row:][:n])
+		}
+		if op.spoil != nil {
+			op.spoil(op.a.At(at.index), int(f.info))
+		}
 	}
-	return backend.Result{Info: info, Timings: timings}, nil
+	return result, nil
+}
+
+// upload returns a run whose addresses are those of the whole batch.
+func (op operation[T]) upload(j *gpu.Job, in, out layout) run {
+	all := run{
+		unshifted: elementsIn(in, op.a.Data()).upload(j), failures: j.Alloc((1 + out.end.index) * failureBytes),
+		columns: int32(op.x.Cols), bLead: int64(in.end.row), xLead: int64(out.end.row), shiftCount: int32(max(1, len(op.shifts))),
+	}
+	if all.data = all.unshifted; len(op.shifts) > 0 {
+		shifts := make([]T, len(op.shifts))
+		for i, z := range op.shifts {
+			shifts[i] = scalar.From[T](z)
+		}
+		if all.shifts = gpu.Put(j, shifts); !op.shiftsItself {
+			all.data = j.Alloc(out.end.element * scalar.Size[T]())
+		}
+	}
+	if op.x.Cols > 0 {
+		all.b, all.x = rowsIn(in, op.b.Data).upload(j), rowsIn(out, op.x.Data).alloc(j)
+	}
+	if op.pivots != nil {
+		all.pivots = rowsIn(in, op.pivots).upload(j)
+	} else if op.needsPivots || op.returnsPivots {
+		all.pivots = j.Alloc(4 * out.end.row)
+	}
+	return all
+}
+
+// byOrder divides the run of a whole batch into one for each order. Null addresses stay null.
+func (r run) byOrder(in, out layout, elementBytes int) []run {
+	runs := make([]run, len(out.merged))
+	for i, results := range out.merged {
+		part, from, to := r, in.merged[i].device, results.device
+		advance := func(p *driver.Ptr, bytes int) {
+			if *p != 0 {
+				*p += driver.Ptr(bytes)
+			}
+		}
+		advance(&part.unshifted, from.element*elementBytes)
+		advance(&part.b, from.row*elementBytes)
+		advance(&part.data, to.element*elementBytes)
+		advance(&part.x, to.row*elementBytes)
+		advance(&part.pivots, to.row*4)
+		part.n, part.count, part.firstIndex = int32(results.order), int32(results.count), int32(to.index)
+		runs[i] = part
+	}
+	return runs
+}
+
+// lengthen gives a batch room for so many results for each matrix.
+func lengthen[T matrix.Scalar](a *matrix.Batch[T], each int) {
+	if each == 1 {
+		return
+	}
+	runs := slices.Clone(a.Runs())
+	a.Reset()
+	for _, r := range runs {
+		a.Grow(r.Order, r.Count*each)
+	}
+}
+
+func fillNaN[T matrix.Scalar](s []T) {
+	nan := scalar.NaN[T]()
+	for i := range s {
+		s[i] = nan
+	}
 }

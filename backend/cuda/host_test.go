@@ -50,19 +50,23 @@ func TestFatbinsMatchTheirSources(t *testing.T) {
 func TestStaging(t *testing.T) {
 	for letter, size := range map[string]int{"s": 4, "d": 8, "c": 8, "z": 16} {
 		for n := 1; n <= 32; n++ {
-			lanes := []int{sizeClass("POTRF_SMALL", letter, n)[1]}
+			var lanes []int
+			if class := sizeClass("POTRF_SMALL", letter, n); class != nil {
+				lanes = append(lanes, class[1])
+			}
 			if class := sizeClass("INVERSE_SMALL", letter, n); class != nil {
 				lanes = append(lanes, class[1]*class[2])
 			}
 			for _, group := range lanes {
 				s, perPacket := newStaging(n, size, group), packetBytes/size
-				if s.matrices*n*n%perPacket != 0 || s.shape(1, n).Shared > 48<<10 {
+				elements, bytes := int(s.matrices)*n*n, int(s.matrices*s.stride)*size
+				if elements%perPacket != 0 || bytes+int(s.matrices)*n > 48<<10 {
 					t.Fatalf("%s%d: %+v splits a packet or needs too much shared memory", letter, n, s)
 				}
-				for e := range s.matrices * n * n {
+				for e := range elements {
 					p := e / perPacket
-					got := (p+p*s.overColumn>>32+p*s.overMatrix>>32*s.matrixGap)*perPacket + e%perPacket
-					if want := e/(n*n)*s.stride + e/n%n*s.lead + e%n; got != want || (got+1)*size > s.bytes {
+					got := (p+p*int(s.overColumn)>>32+p*int(s.overMatrix)>>32*int(s.matrixGap))*perPacket + e%perPacket
+					if want := e/(n*n)*int(s.stride) + e/n%n*int(s.lead) + e%n; got != want || (got+1)*size > bytes {
 						t.Fatalf("%s%d: element %d is staged at %d, want %d", letter, n, e, got, want)
 					}
 				}
@@ -76,14 +80,55 @@ func TestLayoutMergesOrders(t *testing.T) {
 	for _, n := range []int{3, 3, 1, 0, 3, 1, 1} {
 		b.Append(n)
 	}
-	l := newLayout(b.Runs(), 4)
-	if want := []matrix.Run{{Order: 1, Count: 3}, {Order: 3, Count: 3, First: 3, Offset: 64}}; !slices.Equal(l.merged, want) || l.elements != 128 {
+	l := newLayout(b.Runs(), 2, 4)
+	want := []piece{{order: 3, count: 6}, {order: 1, count: 6, device: place{6, 64, 18}}}
+	if !slices.Equal(l.merged, want) || l.end != (place{12, 128, 24}) {
 		t.Errorf("got %+v", l)
 	}
-	for onDevice, want := range []int{2, 5, 6, 0, 1, 4} {
-		if got := l.hostIndex(onDevice); got != want {
-			t.Errorf("matrix %d on the device is %d in the batch, want %d", onDevice, got, want)
+	for onDevice, want := range map[int]place{0: {}, 3: {3, 27, 9}, 5: {9, 47, 17}, 6: {4, 36, 12}, 11: {13, 59, 23}} {
+		if _, got := l.onHost(onDevice); got != want {
+			t.Errorf("result %d on the device is at %v in the batch, want %v", onDevice, got, want)
 		}
+	}
+}
+
+func TestMixedOrdersShareLaunches(t *testing.T) {
+	var few, many []run
+	for n := int32(40); n > 0; n-- {
+		few, many = append(few, run{n: n, count: 10}), append(many, run{n: n, count: 1 << 20})
+	}
+	p := plan{letter: "d", elementBytes: 8}
+	if bins, beyond := p.bins("POTRF_SMALL", few); len(bins) != 1 || len(bins[0].runs)+len(beyond) != len(few) {
+		t.Errorf("a few matrices take %d launches, with %d orders left", len(bins), len(beyond))
+	}
+	bins, _ := p.bins("POTRF_SMALL", many)
+	for _, b := range bins {
+		for _, r := range b.runs {
+			if !slices.Equal(b.class, sizeClass("POTRF_SMALL", "d", r.order())) {
+				t.Errorf("many matrices of order %d are in class %v", r.n, b.class)
+			}
+		}
+	}
+}
+
+// A tile that waited for a later one could hang the GPU.
+func TestTilesWaitOnlyForEarlierTiles(t *testing.T) {
+	runs := []run{{n: 700, count: 2}, {n: 257, count: 3}, {n: 40, count: 50}}
+	tasks, counters := tileTasks(runs)
+	finished, whole := make([]int16, counters), map[tileTask]bool{}
+	for _, task := range tasks {
+		if task.progress < 0 {
+			whole[task] = true
+			continue
+		}
+		rows := finished[task.progress:]
+		if rows[task.row] != task.column || task.row > task.column && rows[task.column] <= task.column {
+			t.Fatalf("%+v comes too early", task)
+		}
+		rows[task.row]++
+	}
+	if want := 2*(22*23/2) + 3*(9*10/2) + 50; len(tasks) != want || len(whole) != 50 {
+		t.Errorf("%d tasks, of which %d are whole matrices; want %d and 50", len(tasks), len(whole), want)
 	}
 }
 

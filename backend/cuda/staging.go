@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/gpumat/gpumat/backend/cuda/internal/driver"
-	"github.com/gpumat/gpumat/backend/cuda/internal/gpu"
 )
 
 const (
@@ -14,13 +13,14 @@ const (
 	spanBytes = 4096
 )
 
-// staging is the layout of one warp's matrices in shared memory. It mirrors Staging in stage.cuh.
+// staging is the layout of one warp's matrices in shared memory. It mirrors Staging in batch.cuh.
 type staging struct {
-	matrices               int
-	lead, stride           int
-	overColumn, overMatrix int
-	matrixGap              int
-	bytes                  int
+	matrices               int32
+	lead, stride           int32
+	overColumn, overMatrix uint32
+	matrixGap              int32
+	overOrder              uint32
+	_                      int32 // Run's size is a multiple of 8
 }
 
 // newStaging lays out matrices of order n for groups of so many lanes.
@@ -29,34 +29,36 @@ type staging struct {
 // after columns of 32 elements, and after matrices that fill whole rounds of the banks.
 func newStaging(n, elementBytes, lanes int) staging {
 	perPacket, matrixBytes := packetBytes/elementBytes, n*n*elementBytes
-	s := staging{matrices: warpSize / lanes, lead: n}
+	matrices, lead, gap := warpSize/lanes, n, 0
+	s := staging{overOrder: math.MaxUint32/uint32(n) + 1}
 	if lanes == 1 {
-		s.matrices *= max(1, spanBytes/(warpSize*matrixBytes))
+		matrices *= max(1, spanBytes/(warpSize*matrixBytes))
 	}
 	if n%warpSize == 0 {
-		s.lead += perPacket
-		s.overColumn = math.MaxUint32/(n/perPacket) + 1
+		lead += perPacket
+		s.overColumn = math.MaxUint32/uint32(n/perPacket) + 1
 	}
-	s.stride = s.lead * n
 	if matrixBytes%bankBytes == 0 {
 		// An odd multiple of the packets that a group reads at once moves the next group clear of it.
 		width := max(1, lanes*elementBytes%bankBytes/packetBytes)
-		for (s.stride/perPacket+s.matrixGap)%(2*width) != width {
-			s.matrixGap++
+		for (lead*n/perPacket+gap)%(2*width) != width {
+			gap++
 		}
-		s.stride += s.matrixGap * perPacket
-		s.overMatrix = math.MaxUint32/(matrixBytes/packetBytes) + 1
+		s.overMatrix = math.MaxUint32/uint32(matrixBytes/packetBytes) + 1
 	}
-	s.bytes = s.matrices * s.stride * elementBytes
+	s.matrices, s.lead, s.stride, s.matrixGap = int32(matrices), int32(lead), int32(lead*n+gap*perPacket), int32(gap)
 	return s
 }
 
-// shape covers a run, with scratch bytes of shared memory for each staged matrix.
-func (s staging) shape(count, scratch int) driver.Shape {
-	return driver.Shape{Blocks: ceilDiv(count, s.matrices), Threads: warpSize, Shared: s.bytes + s.matrices*scratch}
-}
-
-// after returns args followed by STAGING_PARAMETERS.
-func (s staging) after(args gpu.Args) gpu.Args {
-	return args.Ints(s.matrices, s.lead, s.stride, s.overColumn, s.overMatrix, s.matrixGap)
+// staged plans a kernel of stage.cuh, whose matrices each need scratch bytes for every row.
+func (p *plan) staged(f driver.Function, runs []run, lanes, scratch int, extra ...int) {
+	shape := driver.Shape{Threads: warpSize}
+	for i, r := range runs {
+		s := newStaging(r.order(), p.elementBytes, lanes)
+		runs[i].staging = s
+		shape.Shared = max(shape.Shared, int(s.matrices)*(int(s.stride)*p.elementBytes+scratch*r.order()))
+	}
+	args, blocks := p.table(runs, run.spans)
+	shape.Blocks = blocks
+	p.launch(f, shape, args.Ints(extra...))
 }

@@ -29,7 +29,7 @@ func TestLongBatches(t *testing.T) {
 			orders := []int{1, 3}
 			if be.Name() == "cuda" {
 				orders = append(orders, 9)
-				if op.uplo == backend.Lower {
+				if op.uplo == backend.Lower && !op.solves() {
 					large.Lock()
 					defer large.Unlock()
 					orders = append(orders, 33)

@@ -125,8 +125,15 @@ type answer[T matrix.Scalar] struct {
 	x      matrix.Dense[T]
 }
 
+// same compares bits, except that values that are not finite are all alike in a failure.
 func (a answer[T]) same(b answer[T]) bool {
-	return a.info == b.info && sameBits(a.m.Data, b.m.Data) && slices.Equal(a.pivots, b.pivots) && sameBits(a.x.Data, b.x.Data)
+	settled := func(m matrix.Dense[T]) []T {
+		if a.info == 0 {
+			return m.Data
+		}
+		return changed(m, func(_, _ int, x T) T { return map[bool]T{true: scalar.NaN[T](), false: x}[!scalar.IsFinite(x)] }).Data
+	}
+	return a.info == b.info && sameBits(settled(a.m), settled(b.m)) && slices.Equal(a.pivots, b.pivots) && sameBits(a.x.Data, b.x.Data)
 }
 
 // extras are the options that must not change what an operation means.

@@ -97,7 +97,7 @@ func TestLargestKernelsOnGPU(t *testing.T) {
 
 func largest[T matrix.Scalar](t *testing.T, be backend.Backend) {
 	t.Parallel()
-	const n = 1537
+	const n = 1061 // several panels, and a narrow last one
 	eachOperation[T](t, operation.always, func(t *testing.T, op operation) {
 		m := randomMatrix[T](op.kind, n, 0, 1)
 		wantInfos(t, checked(t, be, op, pose(t, op, 2, m)...))

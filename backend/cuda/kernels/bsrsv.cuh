@@ -3,7 +3,7 @@
 #pragma once
 
 #include "constants.cuh"
-#include "scalar.cuh"
+#include "divide.cuh"
 
 // The bits of `mode`, as in bsrsv.go.
 enum : int {

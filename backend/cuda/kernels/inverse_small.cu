@@ -7,6 +7,7 @@
 // Registers cannot be indexed at run time. So the tiles' columns rotate as elimination moves on,
 // which keeps the pivot column in slot 0 and lets the loop over columns stay rolled.
 
+#include "divide.cuh"
 #include "stage.cuh"
 
 // pick returns values(which) for a run-time index, as a chain of selects.
@@ -30,7 +31,7 @@ struct GaussJordan {
   T tile[R][C];
   int stepOfRow[R];  // -1 until the row has been a pivot row
   int info = 0;
-  T *overPivots, *pivotRow;  // shared; they borrow the staged matrix's place while it is in registers
+  T *overPivots, *pivotRow;  // shared; they borrow the span's place while it is in registers
   unsigned char* rowOfStep;  // shared
   const int laneRow = threadIdx.x % PR, laneColumn = threadIdx.x % G / PR;
 
@@ -56,15 +57,7 @@ struct GaussJordan {
     for (int r = 0; r < R; r++) {
       if (stepOfRow[r] < 0) best = max(best, 0x80000000u | pivotRank(column[r]) | (31 - row(r)));
     }
-#if __CUDA_ARCH__ >= 800
-    constexpr bool kOneInstruction = G == 32;
-    if constexpr (kOneInstruction) best = __reduce_max_sync(kWholeWarp, best);
-#else
-    constexpr bool kOneInstruction = false;
-#endif
-#pragma unroll
-    for (int d = 1; d < PR && !kOneInstruction; d *= 2) best = max(best, __shfl_xor_sync(kWholeWarp, best, d));
-    return 31 - (best & 31);
+    return 31 - (groupMax<G == 32 ? G : PR>(best) & 31);
   }
 
   // eliminate does step k, whose column is slot 0 of the lanes in lane column `owner`.
@@ -129,16 +122,20 @@ struct GaussJordan {
     }
   }
 
-  // invert overwrites a, in shared memory, with its inverse. scratch has room for n entries.
-  INLINE void invert(T* a, int n, int lead, int band, unsigned char* scratch) {
+  // invert overwrites a, in shared memory, with its inverse. It is matrix m of the span.
+  INLINE void invert(T* a, int m, int n, const Staging& staging, int band) {
+    const int lead = staging.lead;
     load(a, n, lead, band);
     __syncwarp();
-    overPivots = a, pivotRow = a + n, rowOfStep = scratch;
+    // A matrix that has joined a far larger class has too little room of its own.
+    const int room = kRowThroughShared ? max(staging.stride, 2 * N) : staging.stride;
+    overPivots = dynamicShared<T>() + m * room, pivotRow = overPivots + n;
+    rowOfStep = reinterpret_cast<unsigned char*>(dynamicShared<T>() + staging.matrices * room) + m * n;
     eliminateAll(n);
     __syncwarp();
     T factor[R];
 #pragma unroll
-    for (int r = 0; r < R; r++) factor[r] = info == 0 ? overPivots[stepOfRow[r]] : notANumber<T>();
+    for (int r = 0; r < R; r++) factor[r] = overPivots[stepOfRow[r]];
     __syncwarp();
 #pragma unroll
     for (int c = 0; c < C; c++) {
@@ -154,14 +151,18 @@ struct GaussJordan {
 };
 
 // Shared memory holds n bytes for each matrix after the staged span.
-#define INVERSE_SMALL(t, N, PR, PC, WARPS)                                                  \
-  extern "C" __global__ void __launch_bounds__(32, WARPS)                                   \
-      inverse_small_##t##N(RUN_PARAMETERS(type_##t), STAGING_PARAMETERS, int band) {        \
-    auto* scratch = dynamicShared<unsigned char>() + matrices * stride * sizeof(type_##t);  \
-    forEachStaged<PR * PC>(RUN_OF(type_##t), STAGING_OF, [&](type_##t* a, int m) {          \
-      GaussJordan<type_##t, N, PR, PC> group;                                               \
-      group.invert(a, n, lead, band, scratch + m * n);                                      \
-      return group.info;                                                                    \
-    });                                                                                     \
+template <class T, int N, int PR, int PC>
+INLINE void invert(Place<T> place, int band) {
+  const int n = place.run.n;
+  forEachStaged<PR * PC, (N > kBusyInverse)>(place, [](int, int, int) { return true; }, [&](T* a, int m) {
+    GaussJordan<T, N, PR, PC> group;
+    group.invert(a, m, n, place.run.staging, band);
+    return group.info;
+  });
+}
+
+#define INVERSE_SMALL(t, N, PR, PC, WARPS)                                                                    \
+  extern "C" __global__ void __launch_bounds__(32, WARPS) inverse_small_##t##N(RUN_PARAMETERS(t), int band) { \
+    invert<type_##t, N, PR, PC>(PLACE_OF(blockIdx.x), band);                                                  \
   }
 #include "sizes.def"

@@ -6,40 +6,8 @@
 //
 // An upper triangle is the same work with the strides swapped: Aᵀ = Uᵀ·(Uᵀ)ᴴ.
 
+#include "root.cuh"
 #include "stage.cuh"
-
-template <class F>
-struct Root {
-  F value, reciprocal;
-};
-
-// pivotRoot returns √p and its reciprocal, both rounded to nearest, or NaN unless p is positive and
-// finite. It refines the hardware's estimate by Newton steps. Unlike sqrt() and division it has no
-// branches, so the compiler can interleave it with other work.
-INLINE Root<float> pivotRoot(float p) {
-  bool tiny = p < 0x1p-100f;
-  float q = tiny ? p * 0x1p60f : p, y, r;
-  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(q));
-  float s = q * y;
-  s = fma(fma(-s, s, q), 0.5f * y, s);
-  if (tiny) s *= 0x1p-30f;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(r) : "f"(s));
-  return {s, fma(r, fma(-s, r, 1.f), r)};
-}
-INLINE Root<double> pivotRoot(double p) {
-  bool tiny = __double2hiint(p) < (1023 - 900) << 20;
-  double q = tiny ? p * 0x1p200 : p, y;
-  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(q));
-  double e = fma(-q, y * y, 1.);
-  y = fma(y * e, fma(e, 0.375, 0.5), y);
-  double s = q * y;
-  s = fma(fma(-s, s, q), 0.5 * y, s);
-  // Newton's step always falls short. Raising e by a last bit settles the tie that is left when
-  // the mantissa of s is all ones.
-  e = fma(-s, y, 1.);
-  y = fma(y, fma(fabs(e), 0x1p-52, e), y);
-  return {tiny ? s * 0x1p-100 : s, tiny ? y * 0x1p100 : y};
-}
 
 template <class T, int N, int G>
 struct Cholesky {
@@ -98,20 +66,21 @@ struct Cholesky {
     if (lane != 0 || !isnan(last)) return 0;
     int good = 0;
     while (!isnan(realPart(at(good, good)))) good++;
-#pragma unroll 1
-    for (int i = good; i < n; i++) {
-#pragma unroll 1
-      for (int j = 0; j <= i; j++) at(i, j) = notANumber<T>();
-    }
     return good + 1;
   }
 };
 
-#define POTRF_SMALL(t, N, G)                                                                  \
-  extern "C" __global__ void __launch_bounds__(32)                                            \
-      potrf_small_##t##N(RUN_PARAMETERS(type_##t), STAGING_PARAMETERS, int down, int across) { \
-    forEachStaged<G>(RUN_OF(type_##t), STAGING_OF, [&](type_##t* a, int) {                    \
-      return Cholesky<type_##t, N, G>(a, n, down, across).factor();                           \
-    });                                                                                       \
+template <class T, int N, int G>
+INLINE void factor(Place<T> place, bool upper) {
+  const int n = place.run.n, lead = place.run.staging.lead;
+  auto needed = [&](int top, int end, int j) { return N < kTriangleFrom || n == 1 || (upper ? top <= j || end > n : end > j); };
+  forEachStaged<G, (N > kBusyCholesky && sizeof(T) > sizeof(Real<T>))>(place, needed, [&](T* a, int) {
+    return Cholesky<T, N, G>(a, n, upper ? lead : 1, upper ? 1 : lead).factor();
+  });
+}
+
+#define POTRF_SMALL(t, N, G)                                                                          \
+  extern "C" __global__ void __launch_bounds__(32) potrf_small_##t##N(RUN_PARAMETERS(t), int upper) { \
+    factor<type_##t, N, G>(PLACE_OF(blockIdx.x), upper);                                              \
   }
 #include "sizes.def"

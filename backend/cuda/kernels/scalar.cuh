@@ -43,6 +43,16 @@ template <class F>
 INLINE F realPart(Complex<F> x) { return x.re; }
 
 template <class F>
+INLINE F imaginaryPart(F) { return 0; }
+template <class F>
+INLINE F imaginaryPart(Complex<F> x) { return x.im; }
+
+template <class F>
+INLINE F negate(F x) { return -x; }
+template <class F>
+INLINE Complex<F> negate(Complex<F> x) { return {-x.re, -x.im}; }
+
+template <class F>
 INLINE F conjugate(F x) { return x; }
 template <class F>
 INLINE Complex<F> conjugate(Complex<F> x) { return {x.re, -x.im}; }
@@ -86,25 +96,6 @@ INLINE Complex<F> mul(Complex<F> a, Complex<F> b) {
 // topBits returns the exponent and the leading mantissa bits of |x|, which order as |x| does.
 INLINE unsigned topBits(float x) { return __float_as_uint(x) & 0x7fffffff; }
 INLINE unsigned topBits(double x) { return __double2hiint(x) & 0x7fffffff; }
-
-// unitScale returns the power of two that brings the larger of |a| and |b| close to 1.
-INLINE float unitScale(float a, float b) {
-  return __uint_as_float((254 - min(max(topBits(a), topBits(b)) >> 23, 253u)) << 23);
-}
-INLINE double unitScale(double a, double b) {
-  return __hiloint2double((2046 - min(max(topBits(a), topBits(b)) >> 20, 2045u)) << 20, 0);
-}
-
-// reciprocal returns 1/x. The complex form scales first, since re² + im² overflows long before
-// x does, and is correctly rounded when x is real.
-template <class F>
-INLINE F reciprocal(F x) { return 1 / x; }
-template <class F>
-INLINE Complex<F> reciprocal(Complex<F> z) {
-  F s = unitScale(z.re, z.im), x = z.re * s, y = z.im * s;
-  F q = 1 / (y == 0 ? x : fma(x, x, y * y));
-  return {(y == 0 ? q : x * q) * s, -y * q * s};
-}
 
 // pivotRank orders pivot candidates by |re| + |im|, with NaN above everything. Its low five bits
 // are zero, free for a row number; magnitudes within 2⁻¹⁵ of each other may therefore tie.

@@ -1,0 +1,175 @@
+// LU factors, or the inverse by Gauss-Jordan elimination, with the whole GPU on a few large matrices.
+//
+// The elimination is that of eliminate_block.cu, but right-looking, in panels of kPanel columns.
+// Each step is a launch of its own, which needs no thread blocks to be resident together. After a
+// panel, one launch brings its pivot rows up to date and another subtracts their product from the
+// rest, on the tensor cores. It all runs on a copy, which the last launch permutes back into place.
+
+#include "batch.cuh"
+#include "pivot.cuh"
+#include "tile.cuh"
+
+template <class T>
+struct GridElimination {
+  // An Offer is the best pivot in a band of 32 rows.
+  struct alignas(32) Offer {
+    Candidate candidate;
+    T value;
+  };
+
+  const Run<T>& run;
+  const unsigned m;
+  const int part;  // of the matrix, for this thread block
+  const bool invert;
+  const int k;  // the step; after a panel, its first
+  const int n = run.n, bands = ceilDiv(n, 32), first = k & -kPanel, end = min(n, first + kPanel);
+  const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+
+  // Workspace, which gridWork in eliminate.go sizes:
+  Offer* const offers = reinterpret_cast<Offer*>(run.workOf(m));  // for even and odd steps
+  T* const work = reinterpret_cast<T*>(offers + 2 * bands);
+  T* const multipliers = work + size_t(n) * n;  // n×kPanel; zero for the rows that a step leaves alone
+  T* const upper = multipliers + n * kPanel;    // kPanel×n, row-major: the pivot rows at their steps, negated
+  T* const overPivots = upper + n * kPanel;
+  int *const positions = reinterpret_cast<int*>(overPivots + n), *const rowOfStep = positions + n, *const info = rowOfStep + n;
+
+  INLINE T& at(int i, int j) const { return work[unsigned(j) * n + i]; }
+  // The columns that a panel's steps change begin here.
+  INLINE int firstUpdated() const { return invert ? 0 : end; }
+
+  // forEachElement shares out the matrix by bands of columns.
+  template <class Visit>
+  INLINE void forEachElement(Visit visit) const {
+    for (int i = threadIdx.x; i < n; i += kThreads) {
+#pragma unroll 8
+      for (int j = 32 * part; j < min(n, 32 * part + 32); j++) visit(i, j);
+    }
+  }
+
+  INLINE void begin() const {
+    const T* a = run.matrix(m);
+    forEachElement([&](int i, int j) { at(i, j) = a[unsigned(j) * n + i]; });
+    const int i = 32 * part + threadIdx.x;
+    if (warp == 0 && i < n) positions[i] = i;
+    if (i == 0) *info = 0;
+  }
+
+  INLINE void offer(int step, T x, int position) const {
+    const int i = 32 * part + lane;
+    const Candidate mine = Candidate::of(x, position, i, i < n && position >= step);
+    if (mine.winner() == lane) offers[step % 2 * bands + part] = {mine, x};
+  }
+
+  // search makes the offers for a panel's first step.
+  INLINE void search() const {
+    const int i = min(n - 1, 32 * part + lane);
+    if (warp == 0 && k < n && part < bands) offer(k, at(i, k), positions[i]);
+  }
+
+  // step eliminates within the panel, and makes the offers for the next step. A thread block owns a
+  // band of rows, and its warps share out the columns. Gauss-Jordan leaves a column of the identity
+  // behind, so that the update treats all columns alike.
+  INLINE void step() const {
+    constexpr int kWarps = kThreads / 32, kEach = kPanel / kWarps;
+    if (k >= n || part >= bands) return;
+    const bool inside = 32 * part + lane < n;
+    const int i = min(n - 1, 32 * part + lane), from = positions[i];
+    T x = at(i, k), v[kEach] = {};
+#pragma unroll
+    for (int c = 0; c < kEach; c++) {
+      if (const int j = k + 1 + warp + c * kWarps; j < end) v[c] = at(i, j);
+    }
+    Candidate best = {};
+#pragma unroll 4
+    for (int band = lane; band < bands; band += 32) {
+      if (const Candidate c = offers[k % 2 * bands + band].candidate; c.beats(best)) best = c;
+    }
+    best.tag = fromLane(best.tag, best.winner());
+    const T pivot = offers[k % 2 * bands + best.row() / 32].value;
+    __shared__ T pivotRow[kPanel];  // from column k + 1 on
+    if (k + 1 + threadIdx.x < end) pivotRow[threadIdx.x] = at(best.row(), k + 1 + threadIdx.x);
+    const Divisor<T> d = pivotDivisor(pivot);
+    const int position = moved(from, k, best.position());
+    const bool changes = inside && (invert ? position != k : position > k);
+    const T multiplier = changes ? d.divide(x) : T{};
+    __syncthreads();
+#pragma unroll
+    for (int c = 0; c < kEach; c++) {
+      const int ahead = warp + c * kWarps;
+      if (k + 1 + ahead < end && changes) at(i, k + 1 + ahead) = v[c] = subMul(v[c], multiplier, pivotRow[ahead]);
+    }
+    if (warp != 0) return;
+    if (k + 1 < end) offer(k + 1, v[0], position);
+    if (!inside) return;
+    positions[i] = position, multipliers[(k - first) * n + i] = multiplier;
+    at(i, k) = invert ? fromReal<T>(position == k) : changes ? multiplier : x;
+    if (position != k) return;
+    rowOfStep[k] = i, overPivots[k] = d.reciprocal();
+    if (!invert) run.pivotsOf(m)[k] = best.position() + 1;
+    if (*info == 0 && !usablePivot(pivot)) *info = k + 1;
+  }
+
+  // rows does the panel's steps to its own pivot rows. A thread block owns a band of columns, and each
+  // warp eight of the rows.
+  INLINE void rows() const {
+    static_assert(kPanel == 8 * kThreads / 32);
+    const int j = firstUpdated() + 32 * part + lane, width = end - first;
+    if (k >= n || j - lane >= n) return;
+    int source[8];
+    T v[8];
+#pragma unroll
+    for (int r = 0; r < 8; r++) source[r] = rowOfStep[min(end - 1, first + 8 * warp + r)], v[r] = at(source[r], min(j, n - 1));
+    __shared__ T finished[kPanel][32];
+#pragma unroll 1
+    for (int k0 = 0; k0 < kPanel; k0 += 8) {
+      if (k0 == 8 * warp) {
+#pragma unroll
+        for (int r = 0; r < 8; r++) {
+#pragma unroll
+          for (int e = 0; e < r; e++) v[r] = subMul(v[r], multipliers[(k0 + e) * n + source[r]], v[e]);
+          finished[k0 + r][lane] = v[r];
+          if (j < n) upper[(k0 + r) * n + j] = k0 + r < width ? negate(v[r]) : T{};
+        }
+      }
+      __syncthreads();
+      if (k0 >= 8 * warp) continue;
+#pragma unroll
+      for (int e = 0; e < 64; e++) v[e % 8] = subMul(v[e % 8], multipliers[(k0 + e / 8) * n + source[e % 8]], finished[k0 + e / 8][lane]);
+    }
+  }
+
+  // update gives each of four warps a tile.
+  INLINE void update() const {
+    const int down = ceilDiv(n, 64), i0 = part % down * 64 + warp % 2 * 32, j0 = firstUpdated() + part / down * 64 + warp / 2 * 32;
+    if (k >= n || i0 >= n || j0 >= n) return;
+    Tile<T, 4> tile;
+    tile.forEach([&](int c, int r, int e) { tile.set(c, r, e, at(min(n - 1, i0 + tile.row(r)), min(n - 1, j0 + tile.column(c, e)))); });
+    // In a narrow last panel, the rows of `upper` past its end are zero.
+    tile.template addProduct<false>({multipliers + i0, n - 1 - i0, 1, unsigned(n)}, {upper + j0, n - 1 - j0, 1, unsigned(n)},
+                                    (end - first + 15) & -16, [](int) {});
+    tile.forEach([&](int c, int r, int e) {
+      const int i = i0 + tile.row(r), j = j0 + tile.column(c, e);
+      if (i < n && j < n) at(i, j) = tile.get(c, r, e);
+    });
+  }
+
+  INLINE void finish() const {
+    T* a = run.matrix(m);
+    if (part == 0 && threadIdx.x == 0 && *info != 0) run.fail(m, *info);
+    forEachElement([&](int i, int j) {
+      a[unsigned(j) * n + i] = invert ? mul(at(rowOfStep[i], positions[j]), overPivots[i]) : at(rowOfStep[i], j);
+    });
+  }
+};
+
+// Each matrix has `parts` thread blocks, enough for the largest.
+#define STAGE(t, stage, ...)                                                                           \
+  extern "C" __global__ void __launch_bounds__(__VA_ARGS__)                                            \
+      eliminate_##stage##_##t(RUN_PARAMETERS(t), int invert, unsigned parts, int k) {                  \
+    const auto place = PLACE_OF(blockIdx.x / parts);                                                   \
+    GridElimination<type_##t>{place.run, place.unit, int(blockIdx.x % parts), invert != 0, k}.stage(); \
+  }
+#define STAGES(t)                                                                                     \
+  STAGE(t, begin, kThreads) STAGE(t, search, 32) STAGE(t, step, kThreads, 3) STAGE(t, rows, kThreads) \
+  STAGE(t, update, 128) STAGE(t, finish, kThreads)
+STAGES(c) STAGES(z)
