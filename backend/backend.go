@@ -69,6 +69,12 @@ type TriangularSolver interface {
 	// Solve overwrites B, in x, with the solution of op(T)·X = alpha·B. The matrix x has T's
 	// number type, and alpha must be real if that is.
 	Solve(ctx context.Context, alpha complex128, x matrix.AnyDense, opts SolveOptions) (Timings, error)
+	// Update replaces T's values with a's, which it copies, without a new analysis. Unless a has
+	// the analysed type and pattern, the error wraps ErrArgument and nothing changes.
+	//
+	// If a diagonal block now rules out a solution, the error is a *SingularError, which Solve
+	// returns too until an Update succeeds. A Solve never sees a mixture of old and new values.
+	Update(ctx context.Context, a matrix.AnyBSR) (Timings, error)
 	// Close releases the copy of the matrix.
 	Close() error
 }

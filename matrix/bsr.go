@@ -48,6 +48,9 @@ func (p Pattern) validateSizes() error {
 
 // Validate returns an error if the arrays contradict each other.
 func (a *BSR[T]) Validate() error {
+	if a == nil {
+		return errors.New("the matrix is nil")
+	}
 	if err := a.validateSizes(); err != nil {
 		return err
 	}

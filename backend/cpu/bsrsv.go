@@ -1,9 +1,11 @@
 package cpu
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/gpumat/gpumat/backend"
@@ -38,37 +40,25 @@ type solver[T matrix.Scalar] struct {
 	blocks            []T // one for each link
 	byLevel, levelEnd []int32
 	threads           int
-	closed            atomic.Bool
+	opts              backend.TriangularOptions
+	pattern           check.Fingerprint
+
+	mu       sync.RWMutex // guards the values and unusable
+	unusable error        // why Solve cannot run
 }
 
 func analyze[T matrix.Scalar](ctx context.Context, d device, a *matrix.BSR[T], opts backend.TriangularOptions) (backend.TriangularSolver, backend.Timings, error) {
 	start := time.Now()
-	g, area := triangle.NewGraph(a.Pattern, opts), a.BlockSize*a.BlockSize
+	g := triangle.NewGraph(a.Pattern, opts)
 	s := &solver[T]{
 		diagonalFactors: newDiagonalFactors[T](a.Pattern, opts),
 		graph:           g,
-		blocks:          make([]T, len(g.Links)*area),
+		blocks:          make([]T, len(g.Links)*a.BlockSize*a.BlockSize),
 		threads:         d.threads,
+		opts:            opts,
+		pattern:         check.FingerprintOf(a.Pattern),
 	}
-	bad := make([]bool, g.Rows()+1)
-	bad[g.Rows()] = true
-	err := parallel.For(ctx, threadsFor(d.threads, len(a.Values)), g.Rows(), func(from, to int) {
-		for row := from; row < to; row++ {
-			for e := int(g.Start[row]); e < int(g.Start[row+1]); e++ {
-				copyOp(s.blocks[e*area:], a.Block(int(g.Links[e].Block)), opts.Trans)
-			}
-			if s.sweeps.Any() {
-				if k := g.Diagonal[row]; k >= 0 {
-					copyOp(s.block(row).Data, a.Block(int(k)), opts.Trans)
-				}
-				bad[row] = !s.factor(row, opts.UnitDiag)
-			}
-		}
-	})
-	if err == nil {
-		err = g.Singular(slices.Index(bad, true), opts)
-	}
-	if err != nil {
+	if err := s.load(ctx, a); err != nil {
 		return nil, backend.Timings{Analysis: time.Since(start)}, err
 	}
 	if threadsFor(d.threads, len(s.blocks)) > 1 {
@@ -76,6 +66,45 @@ func analyze[T matrix.Scalar](ctx context.Context, d device, a *matrix.BSR[T], o
 		s.levelEnd = s.levelEnd[1:]
 	}
 	return s, backend.Timings{Analysis: time.Since(start)}, nil
+}
+
+// load copies a's values, and factors the diagonal blocks.
+func (s *solver[T]) load(ctx context.Context, a *matrix.BSR[T]) error {
+	g, area := s.graph, s.size*s.size
+	bad := make([]bool, g.Rows()+1)
+	bad[g.Rows()] = true
+	err := parallel.For(ctx, threadsFor(s.threads, len(a.Values)), g.Rows(), func(from, to int) {
+		for row := from; row < to; row++ {
+			for e := int(g.Start[row]); e < int(g.Start[row+1]); e++ {
+				copyOp(s.blocks[e*area:], a.Block(int(g.Links[e].Block)), s.opts.Trans)
+			}
+			if s.sweeps.Any() {
+				if k := g.Diagonal[row]; k >= 0 {
+					copyOp(s.block(row).Data, a.Block(int(k)), s.opts.Trans)
+				}
+				bad[row] = !s.factor(row, s.opts.UnitDiag)
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return g.Singular(slices.Index(bad, true), s.opts)
+}
+
+func (s *solver[T]) Update(ctx context.Context, values matrix.AnyBSR) (backend.Timings, error) {
+	a, err := check.Update[T](s.pattern, values)
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return backend.Timings{}, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if errors.Is(s.unusable, backend.ErrClosed) {
+		return backend.Timings{}, s.unusable
+	}
+	start := time.Now()
+	s.unusable = s.load(ctx, a)
+	return backend.Timings{Analysis: time.Since(start)}, s.unusable
 }
 
 // copyOp copies op(block) to the start of dst.
@@ -92,13 +121,17 @@ func copyOp[T matrix.Scalar](dst []T, block matrix.Dense[T], op backend.Trans) {
 }
 
 func (s *solver[T]) Close() error {
-	s.closed.Store(true)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unusable = backend.ErrClosed
 	return nil
 }
 
 func (s *solver[T]) Solve(ctx context.Context, alpha complex128, rhs matrix.AnyDense, opts backend.SolveOptions) (backend.Timings, error) {
-	if s.closed.Load() {
-		return backend.Timings{}, backend.ErrClosed
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if s.unusable != nil {
+		return backend.Timings{}, s.unusable
 	}
 	x, err := check.Solve[T](s.order, alpha, rhs)
 	if err != nil {
