@@ -84,7 +84,7 @@ func newGenBSR() *cobra.Command {
 	fieldFlag(cmd, &g)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := s.Validate(); err != nil {
-			return fault.Usage("%w", err).WithHint("for a stencil, -n counts the points along one edge of the grid")
+			return fault.Usage("%w", err).WithHint("for a stencil or a mesh, -n counts the points along one edge of the grid")
 		}
 		return pipeline.Generate(cmd.Context(), g)
 	}
