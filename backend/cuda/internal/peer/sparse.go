@@ -3,17 +3,17 @@
 package peer
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gpumat/gpumat/backend"
 	"github.com/gpumat/gpumat/backend/cuda/internal/gpu"
 	"github.com/gpumat/gpumat/internal/scalar"
-	"github.com/gpumat/gpumat/internal/verify"
 	"github.com/gpumat/gpumat/matrix"
 )
 
 // The routines here overwrite x with the solution. They time the solve as the backends do, and the
-// analysis once, by the wall clock. backend.Uplo and backend.Trans have cuSPARSE's values.
+// analysis as Analyses says. backend.Uplo and backend.Trans have cuSPARSE's values.
 
 // Values from cusparse.h and library_types.h.
 const (
@@ -23,12 +23,24 @@ const (
 	statusZeroPivot = 9
 )
 
-func analysis(j *gpu.Job, analyze func()) {
-	j.Wait()
-	start := time.Now()
+// Analyses returns the median time of three analyses after a warm-up.
+func Analyses(analyze func() time.Duration) time.Duration {
 	analyze()
-	j.Wait()
-	j.Timings.Analysis = time.Since(start)
+	times := []time.Duration{analyze(), analyze(), analyze()}
+	slices.Sort(times)
+	return times[1]
+}
+
+// analysis times analyze by the wall clock, each time after renew has made it a blank plan.
+func analysis(j *gpu.Job, renew, analyze func()) {
+	j.Timings.Analysis = Analyses(func() time.Duration {
+		renew()
+		j.Wait()
+		start := time.Now()
+		analyze()
+		j.Wait()
+		return time.Since(start)
+	})
 }
 
 // Bsrsv2 runs cuSPARSE's bsrsv2, or its bsrsm2 if x has several columns, with or without levels.
@@ -40,7 +52,7 @@ func Bsrsv2[T matrix.Scalar](j *gpu.Job, a *matrix.BSR[T], opts backend.Triangul
 	}
 	description, info := cusparse.make(j, "CreateMatDescr"), cusparse.make(j, "Create"+infoName)
 	defer cusparse.call(j, "DestroyMatDescr", description)
-	defer cusparse.call(j, "Destroy"+infoName, info)
+	defer func() { cusparse.call(j, "Destroy"+infoName, info) }()
 	cusparse.call(j, "SetMatFillMode", description, opts.Uplo)
 	if opts.UnitDiag {
 		cusparse.call(j, "SetMatDiagType", description, 1)
@@ -50,15 +62,19 @@ func Bsrsv2[T matrix.Scalar](j *gpu.Job, a *matrix.BSR[T], opts backend.Triangul
 		policy = 1
 	}
 
-	stored := []any{description, gpu.Put(j, a.Values), gpu.Put(j, a.RowPtr), gpu.Put(j, a.ColIdx), a.BlockSize, info}
+	stored := []any{description, gpu.Put(j, a.Values), gpu.Put(j, a.RowPtr), gpu.Put(j, a.ColIdx), a.BlockSize}
 	call := func(step string, scale []any, tail ...any) {
 		args := append(append([]any{h, columnMajor}, head...), scale...)
-		cusparse.call(j, typed[T](name+"_"+step), append(append(args, stored...), tail...)...)
+		cusparse.call(j, typed[T](name+"_"+step), slices.Concat(args, stored, []any{info}, tail)...)
 	}
 	var size int32
 	call("bufferSize", nil, &size)
 	buffer, b, solution := j.Alloc(int(size)), gpu.Put(j, x.Data), gpu.Put(j, x.Data)
-	analysis(j, func() { call("analysis", nil, policy, buffer) })
+	analysis(j, func() {
+		cusparse.call(j, "Destroy"+infoName, info)
+		info = cusparse.make(j, "Create"+infoName)
+		call("bufferSize", nil, &size)
+	}, func() { call("analysis", nil, policy, buffer) })
 	tail := []any{b, solution, policy, buffer}
 	if x.Cols > 1 {
 		tail = []any{b, x.Rows, solution, x.Rows, policy, buffer}
@@ -73,27 +89,18 @@ func Bsrsv2[T matrix.Scalar](j *gpu.Job, a *matrix.BSR[T], opts backend.Triangul
 	return 0
 }
 
-// SpSV runs cuSPARSE's SpSV for one column, on a's triangle expanded to scalar CSR.
+// SpSV runs cuSPARSE's SpSV for one column. The matrix has blocks of size 1, and so is scalar CSR.
 func SpSV(j *gpu.Job, a *matrix.BSR[float64], opts backend.TriangularOptions, x matrix.Dense[float64], repeat int) {
-	start := make([]int32, a.Order+1)
-	columns, values := make([]int32, 0, len(a.Values)), make([]float64, 0, len(a.Values))
-	for e := range a.Entries() {
-		if verify.Counts(int(e.Row), int(e.Col), a.BlockSize, opts) {
-			columns, values = append(columns, e.Col), append(values, e.Value)
-		}
-		start[e.Row+1] = int32(len(values))
-	}
-
 	h, solution := cusparse.open(j), gpu.Put(j, x.Data)
-	csr := cusparse.make(j, "CreateCsr", a.Order, a.Order, len(values),
-		gpu.Put(j, start), gpu.Put(j, columns), gpu.Put(j, values), index32, index32, 0, realDouble)
-	in := cusparse.make(j, "CreateDnVec", a.Order, gpu.Put(j, x.Data), realDouble)
-	out := cusparse.make(j, "CreateDnVec", a.Order, solution, realDouble)
+	csr := cusparse.make(j, "CreateCsr", x.Rows, x.Rows, len(a.Values),
+		gpu.Put(j, a.RowPtr), gpu.Put(j, a.ColIdx), gpu.Put(j, a.Values), index32, index32, 0, realDouble)
+	in := cusparse.make(j, "CreateDnVec", x.Rows, gpu.Put(j, x.Data), realDouble)
+	out := cusparse.make(j, "CreateDnVec", x.Rows, solution, realDouble)
 	plan := cusparse.make(j, "SpSV_createDescr")
 	defer cusparse.call(j, "DestroySpMat", csr)
 	defer cusparse.call(j, "DestroyDnVec", in)
 	defer cusparse.call(j, "DestroyDnVec", out)
-	defer cusparse.call(j, "SpSV_destroyDescr", plan)
+	defer func() { cusparse.call(j, "SpSV_destroyDescr", plan) }()
 	fill, one := int32(opts.Uplo), 1.0
 	cusparse.call(j, "SpMatSetAttribute", csr, 0, &fill, 4)
 
@@ -103,7 +110,11 @@ func SpSV(j *gpu.Job, a *matrix.BSR[float64], opts backend.TriangularOptions, x 
 	var size uint64
 	call("bufferSize", &size)
 	buffer := j.Alloc(int(size))
-	analysis(j, func() { call("analysis", buffer) })
+	analysis(j, func() {
+		cusparse.call(j, "SpSV_destroyDescr", plan)
+		plan = cusparse.make(j, "SpSV_createDescr")
+		call("bufferSize", &size)
+	}, func() { call("analysis", buffer) })
 	j.Measure(solution, 8*len(x.Data), repeat, func() { call("solve") })
 	gpu.Download(j, x.Data, solution)
 }

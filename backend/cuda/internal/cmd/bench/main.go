@@ -38,6 +38,8 @@ type bench struct {
 
 	buffers map[string]any         // a *buffer for each number type
 	uniform map[string]measurement // what perElement has measured
+	plain   map[string]measurement // gpumat on each bsrsv system
+	sparse  sparseMemory
 }
 
 // benchCase measures gpumat first and then its rivals.
@@ -47,7 +49,7 @@ type benchCase struct {
 }
 
 func newBench() *bench {
-	return &bench{ctx: context.Background(), buffers: map[string]any{}, uniform: map[string]measurement{}}
+	return &bench{ctx: context.Background(), buffers: map[string]any{}, uniform: map[string]measurement{}, plain: map[string]measurement{}}
 }
 
 func main() {
@@ -157,6 +159,7 @@ func (b *bench) run(cases []benchCase, m machine, jsonPath string, out io.Writer
 	if b.sweep {
 		t.conclude()
 	}
+	t.average("bsrsv", standardCases())
 	if failed > 0 {
 		return fmt.Errorf("%d of %d cases failed, and have no time", failed, len(cases))
 	}

@@ -4,106 +4,96 @@ package main
 
 import (
 	"errors"
+	"time"
 
 	"github.com/gpumat/gpumat/backend"
 	"github.com/gpumat/gpumat/backend/cuda/internal/gpu"
 	"github.com/gpumat/gpumat/backend/cuda/internal/peer"
 	"github.com/gpumat/gpumat/internal/gen"
-	"github.com/gpumat/gpumat/internal/verify"
 	"github.com/gpumat/gpumat/matrix"
 )
-
-var systems = []struct {
-	name string
-	gen.Sparse
-}{
-	{"reservoir", gen.Sparse{Pattern: "7-point", Size: 100, BlockSize: 3}},
-	{"cfd", gen.Sparse{Pattern: "7-point", Size: 80, BlockSize: 5}},
-	{"elasticity", gen.Sparse{Pattern: "27-point", Size: 64, BlockSize: 3}},
-	{"plane", gen.Sparse{Pattern: "5-point", Size: 1000, BlockSize: 4}},
-	{"scattered", gen.Sparse{Pattern: "scattered", Size: 1_000_000, BlockSize: 4}},
-	{"dg", gen.Sparse{Pattern: "7-point", Size: 40, BlockSize: 16}},
-	{"chain", gen.Sparse{Pattern: "chain", Size: 20_000, BlockSize: 8}},
-}
 
 // plain has the meaning of the diagonal blocks that cuSPARSE has.
 var plain = backend.TriangularOptions{DiagBlocks: backend.TriangularBlocks}
 
-// sparseCases measures each system against cuSPARSE, and its other forms against the plain one.
 func sparseCases() (cases []benchCase) {
-	for _, s := range systems {
-		add := func(suffix string, contenders func(*bench) []contender) {
-			cases = append(cases, benchCase{"bsrsv/" + s.name + suffix, func(b *bench) (result, error) {
-				all := contenders(b)
-				return b.race(size{}, all[0], all[1:]...)
-			}})
-		}
-		add("", func(b *bench) []contender {
-			y := newSystem(b, s.Sparse, plain, 1)
-			return []contender{y.ours("gpumat"), y.bsrsv2("cuSPARSE bsrsv2", false), y.bsrsv2("cuSPARSE bsrsv2, levels", true), y.spsv()}
-		})
-		add("/16-columns", func(b *bench) []contender {
-			y := newSystem(b, s.Sparse, plain, 16)
-			return []contender{y.ours("gpumat"), y.bsrsv2("cuSPARSE bsrsm2", false), y.bsrsv2("cuSPARSE bsrsm2, levels", true)}
-		})
-		for _, form := range []struct {
-			suffix string
-			opts   backend.TriangularOptions
-		}{
-			{"/dense", backend.TriangularOptions{}},
-			{"/upper", backend.TriangularOptions{DiagBlocks: backend.TriangularBlocks, Uplo: backend.Upper}},
-			{"/transposed", backend.TriangularOptions{DiagBlocks: backend.TriangularBlocks, Trans: backend.Transpose}},
-		} {
-			add(form.suffix, func(b *bench) []contender {
-				return []contender{newSystem(b, s.Sparse, form.opts, 1).ours("gpumat"), {"gpumat, plain", func() (backend.Timings, float64, error) {
-					return newSystem(b, s.Sparse, plain, 1).ours("").run() // made only if rivals are wanted
-				}}}
-			})
-		}
+	for _, s := range gen.StandardSystems {
+		cases = append(append(cases, plainCase(s)), variantCases(s)...)
+	}
+	for _, s := range gen.UnstructuredSystems {
+		cases = append(cases, plainCase(s))
 	}
 	return cases
 }
 
-// system is one triangular solve, and its check.
-type system struct {
-	*bench
-	a     *matrix.BSR[float64]
-	opts  backend.TriangularOptions
-	b     matrix.Dense[float64]
-	check *verify.Triangle[float64]
-	err   error // from making it
-}
-
-func newSystem(b *bench, spec gen.Sparse, opts backend.TriangularOptions, columns int) system {
-	spec.Upper = opts.Uplo == backend.Upper
-	a, err := gen.BSR[float64](b.ctx, spec)
-	if err != nil {
-		return system{err: err}
+// standardCases names the cases whose speed-ups are averaged.
+func standardCases() (names []string) {
+	for _, s := range gen.StandardSystems {
+		names = append(names, plainCase(s).name)
 	}
-	rhs := matrix.NewDense[float64](a.Order, columns)
-	gen.Uniform(rhs.Data, 1)
-	return system{b, a, opts, rhs, verify.NewTriangle(a.Order, a.BlockSize, a.Entries(), opts), nil}
+	return names
 }
 
-func (s system) contender(routine string, solve func(x matrix.Dense[float64]) (backend.Timings, error)) contender {
-	return contender{routine, func() (backend.Timings, float64, error) {
-		if s.err != nil {
-			return backend.Timings{}, 0, s.err
+func systemCase(s gen.System, suffix string, opts backend.TriangularOptions, columns int, run func(system) (result, error)) benchCase {
+	return benchCase{"bsrsv/" + s.Name + suffix, func(b *bench) (result, error) {
+		y, err := newSystem(b, s.Sparse, opts, columns)
+		if err != nil {
+			return result{}, err
 		}
-		x := s.b.Clone()
-		timings, err := solve(x)
-		return timings, s.check.Solve(1, s.b, x).Ratio, err
+		return run(y)
 	}}
 }
 
-func (s system) ours(routine string) contender {
-	return s.contender(routine, func(x matrix.Dense[float64]) (backend.Timings, error) {
-		solver, timings, err := s.bench.ours.Analyze(s.ctx, s.a, s.opts)
+func plainCase(s gen.System) benchCase {
+	return systemCase(s, "", plain, 1, func(y system) (result, error) {
+		r, err := y.race(size{}, y.ours(peer.Analyses), y.bsrsv2("cuSPARSE bsrsv2", false), y.bsrsv2("cuSPARSE bsrsv2, levels", true), y.spsv())
+		if err == nil {
+			y.plain[s.Name] = r.Ours
+		}
+		return r, err
+	})
+}
+
+// variantCases measures many columns against cuSPARSE, and the other forms against the plain case,
+// if that has run. Upper comes last, since it alone needs another matrix.
+func variantCases(s gen.System) []benchCase {
+	once := func(analyze func() time.Duration) time.Duration { return analyze() }
+	besidePlain := func(y system) (result, error) {
+		r, err := y.race(size{}, y.ours(once))
+		if m, measured := y.plain[s.Name]; measured {
+			m.Routine += ", plain"
+			r.Rivals = append(r.Rivals, m)
+		}
+		return r, err
+	}
+	return []benchCase{
+		systemCase(s, "/16-columns", plain, 16, func(y system) (result, error) {
+			return y.race(size{}, y.ours(once), y.bsrsv2("cuSPARSE bsrsm2", false), y.bsrsv2("cuSPARSE bsrsm2, levels", true))
+		}),
+		systemCase(s, "/dense", backend.TriangularOptions{}, 1, besidePlain),
+		systemCase(s, "/transposed", backend.TriangularOptions{DiagBlocks: backend.TriangularBlocks, Trans: backend.Transpose}, 1, besidePlain),
+		systemCase(s, "/upper", backend.TriangularOptions{DiagBlocks: backend.TriangularBlocks, Uplo: backend.Upper}, 1, besidePlain),
+	}
+}
+
+// ours solves with the last of the analyses that sample asks for.
+func (s system) ours(sample func(analyze func() time.Duration) time.Duration) contender {
+	return s.contender("gpumat", func(x matrix.Dense[float64]) (timings backend.Timings, err error) {
+		var solver backend.TriangularSolver
+		analysis := sample(func() time.Duration {
+			if solver != nil {
+				err = solver.Close()
+			}
+			if err == nil {
+				solver, timings, err = s.bench.ours.Analyze(s.ctx, s.a, s.opts)
+			}
+			return timings.Analysis
+		})
 		if err != nil {
 			return timings, err
 		}
-		solve, err := solver.Solve(s.ctx, 1, x, backend.SolveOptions{Repeat: s.repeat})
-		timings.Add(solve)
+		timings, err = solver.Solve(s.ctx, 1, x, backend.SolveOptions{Repeat: s.repeat})
+		timings.Analysis += analysis
 		return timings, errors.Join(err, solver.Close())
 	})
 }
@@ -116,6 +106,10 @@ func (s system) bsrsv2(routine string, levels bool) contender {
 
 func (s system) spsv() contender {
 	return s.contender("cuSPARSE SpSV", func(x matrix.Dense[float64]) (backend.Timings, error) {
-		return s.peers.Do(s.ctx, func(j *gpu.Job) { peer.SpSV(j, s.a, s.opts, x, s.repeat) })
+		csr, err := s.expanded()
+		if err != nil {
+			return backend.Timings{}, err
+		}
+		return s.peers.Do(s.ctx, func(j *gpu.Job) { peer.SpSV(j, csr, s.opts, x, s.repeat) })
 	})
 }

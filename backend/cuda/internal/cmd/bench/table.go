@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 )
@@ -19,10 +20,11 @@ type table struct {
 	compared, behind int
 	smallest         float64 // speed-up
 	smallestCase     string
+	speedUps         map[string]float64 // by case
 }
 
 func newTable(out io.Writer, m machine) *table {
-	t := &table{out: out, copyMs: m.Copy.Median}
+	t := &table{out: out, copyMs: m.Copy.Median, speedUps: map[string]float64{}}
 	parts := append([]string{m.Device, "driver for CUDA " + m.Driver}, m.Libraries...)
 	t.printf("%s. Copy of %d MiB: %.3f ms.\n\n", strings.Join(parts, ", "), m.MiB, m.Copy.Median)
 	t.printf("| Case | gpumat, ms | Copies | Floor, ms | Best rival | Rival, ms | Speed-up | Analysis + solve: gpumat, best rival, ms |\n")
@@ -44,14 +46,15 @@ func (t *table) add(r result) {
 	if r.Floor > 0 {
 		cells[2], cells[3] = fmt.Sprintf("%.2f", r.Ours.Median/t.copyMs), fmt.Sprintf("%.3f", r.Floor)
 	} else {
-		cells[7] = fmt.Sprintf("%.1f", total(r.Ours))
+		cells[7] = fmt.Sprintf("%.2f", total(r.Ours))
 	}
 	if len(r.Rivals) > 0 {
 		rival := best(func(m measurement) float64 { return m.Median })
 		speedUp := rival.Median / r.Ours.Median
+		t.speedUps[r.Name] = speedUp
 		cells[4], cells[5], cells[6] = rival.Routine, fmt.Sprintf("%.3f", rival.Median), fmt.Sprintf("%.2f", speedUp)
 		if r.Floor == 0 {
-			cells[7] += fmt.Sprintf(", %.1f", total(best(total)))
+			cells[7] += fmt.Sprintf(", %.2f", total(best(total)))
 		}
 		if t.compared++; t.compared == 1 || speedUp < t.smallest {
 			t.smallest, t.smallestCase = speedUp, r.Name
@@ -66,5 +69,16 @@ func (t *table) add(r result) {
 func (t *table) conclude() {
 	if t.compared > 0 {
 		t.printf("\nSmallest speed-up: %.2f, for %s. A rival is ahead in %d of %d cases.\n", t.smallest, t.smallestCase, t.behind, t.compared)
+	}
+}
+
+// average prints the geometric mean of some cases' speed-ups, if all of them have one.
+func (t *table) average(family string, cases []string) {
+	product := 1.0
+	for _, name := range cases {
+		product *= t.speedUps[name]
+	}
+	if product > 0 {
+		t.printf("\nGeometric mean of the speed-ups in the %d standard %s cases: %.2f.\n", len(cases), family, math.Pow(product, 1/float64(len(cases))))
 	}
 }
