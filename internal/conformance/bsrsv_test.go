@@ -137,7 +137,7 @@ func TestEveryBlockSize(t *testing.T) {
 
 func blockSizes[T matrix.Scalar](t *testing.T, be backend.Backend) {
 	alpha := scalar.Widen(scalar.From[T](-1.5 + 2i))
-	for _, size := range []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 16, 17, 32, 33, 128, 130} {
+	for _, size := range []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 15, 16, 17, 31, 32, 33, 128, 130} {
 		rows := 3 + 60/size
 		for i, n := range []int{rows * size, rows*size - size/2 - 1} {
 			d := tameMatrix[T](n, size, func(i, j int) bool { return (i+2*j)%3 != 0 })
@@ -169,6 +169,40 @@ func blockPivots[T matrix.Scalar](t *testing.T, be backend.Backend) {
 	}
 }
 
+func TestDenseBlocksAreBackwardStable(t *testing.T) {
+	run(t, stableBlocks[float32], stableBlocks[float64], stableBlocks[complex64], stableBlocks[complex128])
+}
+
+// stableBlocks takes b = op(T)·x for an x of ordinary size. Multiplying by an inverse then leaves a
+// residual that grows with the condition, which the huge solution of a random b would hide.
+func stableBlocks[T matrix.Scalar](t *testing.T, be backend.Backend) {
+	const rows = 6
+	conds := map[int][]float64{32: {30, 1e3, 1e4, 1e6}, 64: {30, 1e3, 1e4, 1e6, 1e10, 1e14}}[scalar.Bits[T]()]
+	for i, size := range reach(be, []int{3, 8}, []int{2, 4, 5, 16, 17}, []int{6, 7, 33}) {
+		for k, cond := range conds {
+			opts := everyOption()[(i+k)%6]
+			a := shaped[T](chain, rows, size, opts)
+			for row := range rows {
+				for e := int(a.RowPtr[row]); e < int(a.RowPtr[row+1]); e++ {
+					block := times(a.Block(e), 1/cond) // so that errors do not grow from row to row
+					if int(a.ColIdx[e]) == row {
+						block = randomMatrix[T](gen.General, size, map[bool]float64{true: cond, false: 2}[row%2 == 1], row)
+					}
+					copy(a.Block(e).Data, block.Data)
+				}
+			}
+			op := matrix.COO[T]{Rows: a.Order, Cols: a.Order, Entries: slices.Collect(a.Entries())}.Dense()
+			if opts.Trans != backend.NoTrans {
+				op = transposed(op)
+			}
+			if opts.Trans == backend.ConjTranspose {
+				op = changed(op, func(_, _ int, x T) T { return scalar.Conj(x) })
+			}
+			solve(t, be, a, opts, 1, product(op, randomColumns[T](a.Order, 1+k%2)))
+		}
+	}
+}
+
 func TestBenchmarkPatterns(t *testing.T) {
 	run(t, func(t *testing.T, be backend.Backend) {
 		specs := []gen.Sparse{
@@ -176,6 +210,9 @@ func TestBenchmarkPatterns(t *testing.T) {
 			{Pattern: "27-point", Size: 7, BlockSize: 3},
 			{Pattern: "5-point", Size: 30, BlockSize: 4},
 			{Pattern: "chain", Size: 300, BlockSize: 8},
+			{Pattern: "mesh-rcm", Size: 7, BlockSize: 3},
+			{Pattern: "mesh-coloured", Size: 7, BlockSize: 3},
+			{Pattern: "long-rows", Size: 8, BlockSize: 3},
 		}
 		if !testing.Short() { // wide levels, and more tasks than a GPU holds at once
 			specs = append(specs, gen.Sparse{Pattern: "scattered", Size: 60_000, BlockSize: 4})
