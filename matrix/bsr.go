@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"math"
 	"slices"
 )
 
@@ -72,6 +71,30 @@ func (a *BSR[T]) Validate() error {
 			previous = j
 		}
 	}
+	return a.validatePadding()
+}
+
+// extent returns how much of a block row or column lies within Order.
+func (p Pattern) extent(i int) int { return min(p.BlockSize, p.Order-i*p.BlockSize) }
+
+func (a *BSR[T]) validatePadding() error {
+	b, last := a.BlockSize, a.BlockRows()-1
+	if a.Order%b == 0 {
+		return nil
+	}
+	for i := range last + 1 {
+		for k := int(a.RowPtr[i]); k < int(a.RowPtr[i+1]); k++ {
+			j := int(a.ColIdx[k])
+			if i != last && j != last {
+				continue
+			}
+			for e, x := range a.Block(k).Data {
+				if x != 0 && (e%b >= a.extent(i) || e/b >= a.extent(j)) {
+					return fmt.Errorf("block (%d, %d) has a nonzero past the order, %d", i, j, a.Order)
+				}
+			}
+		}
+	}
 	return nil
 }
 
@@ -96,70 +119,4 @@ func (a *BSR[T]) Entries() iter.Seq[Entry[T]] {
 			}
 		}
 	}
-}
-
-// NewBSR gathers the entries of a square matrix, in any order, into blocks. A block is stored if
-// any entry falls in it, even a zero.
-func NewBSR[T Scalar](c COO[T], blockSize int) (*BSR[T], error) {
-	a := &BSR[T]{Pattern: Pattern{Order: c.Rows, BlockSize: blockSize}}
-	if c.Rows != c.Cols {
-		return nil, fmt.Errorf("a %d×%d matrix is not square", c.Rows, c.Cols)
-	}
-	if err := a.validateSizes(); err != nil {
-		return nil, err
-	}
-	rows, b := a.BlockRows(), int32(blockSize)
-	start, byRow, err := groupByBlockRow(c, b, rows)
-	if err != nil {
-		return nil, err
-	}
-
-	a.RowPtr = make([]int32, rows+1)
-	slot := make([]int32, rows) // for each block column, its latest block plus one
-	for i := range rows {
-		for _, e := range byRow[start[i]:start[i+1]] {
-			if j := c.Entries[e].Col / b; slot[j] <= a.RowPtr[i] {
-				a.ColIdx = append(a.ColIdx, j)
-				slot[j] = int32(len(a.ColIdx))
-			}
-		}
-		a.RowPtr[i+1] = int32(len(a.ColIdx))
-		slices.Sort(a.ColIdx[a.RowPtr[i]:])
-	}
-
-	a.Values = make([]T, len(a.ColIdx)*blockSize*blockSize)
-	for i := range rows {
-		for k := a.RowPtr[i]; k < a.RowPtr[i+1]; k++ {
-			slot[a.ColIdx[k]] = k
-		}
-		for _, index := range byRow[start[i]:start[i+1]] {
-			e := c.Entries[index]
-			a.Block(int(slot[e.Col/b])).Data[e.Col%b*b+e.Row%b] += e.Value
-		}
-	}
-	return a, nil
-}
-
-// groupByBlockRow lists the entries of block row i in byRow[start[i]:start[i+1]].
-func groupByBlockRow[T Scalar](c COO[T], blockSize int32, rows int) (start, byRow []int32, err error) {
-	if len(c.Entries) > math.MaxInt32 {
-		return nil, nil, errors.New("a sparse matrix cannot have 2³¹ entries or more")
-	}
-	start = make([]int32, rows+2)
-	for _, e := range c.Entries {
-		if e.Row < 0 || e.Col < 0 || int(e.Row) >= c.Rows || int(e.Col) >= c.Cols {
-			return nil, nil, fmt.Errorf("entry (%d, %d) is outside a matrix of order %d", e.Row, e.Col, c.Rows)
-		}
-		start[e.Row/blockSize+2]++
-	}
-	for i := range rows {
-		start[i+2] += start[i+1]
-	}
-	byRow = make([]int32, len(c.Entries))
-	for index, e := range c.Entries {
-		next := &start[e.Row/blockSize+1]
-		byRow[*next] = int32(index)
-		*next++
-	}
-	return start, byRow, nil
 }

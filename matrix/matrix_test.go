@@ -60,6 +60,8 @@ func TestValidateBSR(t *testing.T) {
 		"1-based RowPtr":   func(a *BSR[float64]) { a.RowPtr[0] = 1 },
 		"repeated column":  func(a *BSR[float64]) { a.ColIdx[1] = 0 },
 		"column too large": func(a *BSR[float64]) { a.ColIdx[2] = 2 },
+		"padding row":      func(a *BSR[float64]) { a.Values[9] = 1 },
+		"padding column":   func(a *BSR[float64]) { a.Values[6] = 1 },
 		"values":           func(a *BSR[float64]) { a.Values = a.Values[1:] },
 	} {
 		a := example()
