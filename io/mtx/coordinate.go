@@ -33,7 +33,7 @@ func ReadCOO[T matrix.Scalar](r *Reader) (matrix.COO[T], error) {
 		}
 		entries = slices.Collect(d.Nonzeros())
 	}
-	return matrix.COO[T]{Rows: h.Rows, Cols: h.Cols, Entries: sorted(entries, h.Rows, h.Cols)}, nil
+	return matrix.COO[T]{Rows: h.Rows, Cols: h.Cols, Entries: sorted(entries, nil, h.Rows, h.Cols)}, nil
 }
 
 // readCoordinates reads all the entries, and returns those that keep accepts, with their mirror images.
@@ -46,7 +46,11 @@ func readCoordinates[T matrix.Scalar](r *Reader, keep func(matrix.Entry[T]) bool
 	if err != nil {
 		return nil, err
 	}
-	entries := make([]matrix.Entry[T], 0, min(h.Stored, trustedCount))
+	room := h.Stored
+	if h.Symmetry != General {
+		room *= 2
+	}
+	var entries []matrix.Entry[T]
 	var above []place // in case one contradicts its mirror image
 	for range h.Stored {
 		e, err := readEntry[T](r, count)
@@ -57,13 +61,13 @@ func readCoordinates[T matrix.Scalar](r *Reader, keep func(matrix.Entry[T]) bool
 			continue
 		}
 		if h.Symmetry != General && e.Row < e.Col {
-			above = append(above, place{e.Row, e.Col, r.number})
+			above = append(grown(above, h.Stored, h.Stored), place{e.Row, e.Col, r.number})
 		}
-		entries = append(entries, e)
+		entries = append(grown(entries, h.Stored, room), e)
 	}
 
 	kept := len(entries)
-	entries = sumRepeats(sorted(entries, h.Rows, h.Cols))
+	entries = sumRepeats(sorted(entries, unused(entries), h.Rows, h.Cols))
 	if repeats := kept - len(entries); repeats > 0 {
 		r.remark(h.Line, false, fmt.Sprintf("entries that repeat a position were summed: %d", repeats))
 	}
@@ -71,6 +75,21 @@ func readCoordinates[T matrix.Scalar](r *Reader, keep func(matrix.Entry[T]) bool
 		return entries, nil
 	}
 	return addMirrors(r, entries, above)
+}
+
+// grown returns s with room for one more of the elements that a size line promises, and with a final
+// capacity once it can hold them all. The steps are fourfold and end exactly there, so what they
+// leave behind is a third of the whole. Those of append leave four times the whole.
+func grown[E any](s []E, promised, final int) []E {
+	if len(s) < cap(s) {
+		return s
+	}
+	capacity := final
+	for smaller := promised; smaller > trustedCount && smaller/4 > len(s); {
+		smaller /= 4
+		capacity = smaller
+	}
+	return append(make([]E, 0, capacity), s...)
 }
 
 func readEntry[T matrix.Scalar](r *Reader, valueWords int) (e matrix.Entry[T], err error) {
@@ -109,30 +128,36 @@ func sumRepeats[T matrix.Scalar](entries []matrix.Entry[T]) []matrix.Entry[T] {
 	return merged
 }
 
-// addMirrors appends the mirror image of each sorted off-diagonal entry, unless the text gave that
+// addMirrors merges in the mirror image of each sorted off-diagonal entry, unless the text gave that
 // too, in which case the two must agree.
 func addMirrors[T matrix.Scalar](r *Reader, given []matrix.Entry[T], above []place) ([]matrix.Entry[T], error) {
-	entries := slices.Grow(given, len(given))
+	h, images := r.header, make([]matrix.Entry[T], 0, len(given))
 	for _, e := range given {
-		if e.Row == e.Col {
-			continue
-		}
-		image := matrix.Entry[T]{Row: e.Col, Col: e.Row, Value: mirror(r.header.Symmetry, e.Value)}
-		at, found := 0, false
-		if len(above) > 0 {
-			at, found = slices.BinarySearchFunc(given, image, byPosition)
-		}
-		if !found {
-			entries = append(entries, image)
-		} else if other := given[at].Value; !same(other, image.Value) {
-			// The sort puts the entry above the diagonal first.
-			line := above[slices.IndexFunc(above, func(p place) bool { return p.row == e.Row && p.col == e.Col })].line
-			return nil, &Error{Name: r.name, Line: line, Hint: `if the matrix has no symmetry, its banner must say "general"`,
-				Cause: fmt.Sprintf("entry (%d, %d) is %v but (%d, %d) is %v, in a %s matrix",
-					e.Row+1, e.Col+1, e.Value, e.Col+1, e.Row+1, other, r.header.Symmetry)}
+		if e.Row != e.Col {
+			images = append(images, matrix.Entry[T]{Row: e.Col, Col: e.Row, Value: mirror(h.Symmetry, e.Value)})
 		}
 	}
-	return entries, nil
+	given = slices.Grow(given, len(images))
+	images = sorted(images, unused(given), h.Rows, h.Cols)
+
+	// The given entries move to the end, where the merge never overtakes them.
+	entries, rest := given[:0], given[len(images):len(images)+len(given)]
+	copy(rest, given)
+	for _, e := range rest {
+		for ; len(images) > 0 && byPosition(images[0], e) <= 0; images = images[1:] {
+			if image := images[0]; byPosition(image, e) < 0 {
+				entries = append(entries, image)
+			} else if !same(image.Value, e.Value) {
+				// The sort puts the entry above the diagonal first.
+				line := above[slices.IndexFunc(above, func(p place) bool { return p.row == e.Row && p.col == e.Col })].line
+				return nil, &Error{Name: r.name, Line: line, Hint: `if the matrix has no symmetry, its banner must say "general"`,
+					Cause: fmt.Sprintf("entry (%d, %d) is %v but (%d, %d) is %v, in a %s matrix",
+						e.Row+1, e.Col+1, e.Value, e.Col+1, e.Row+1, mirror(h.Symmetry, image.Value), h.Symmetry)}
+			}
+		}
+		entries = append(entries, e)
+	}
+	return append(entries, images...), nil
 }
 
 // same is ==, except that NaN equals NaN.

@@ -13,15 +13,18 @@ func byPosition[T matrix.Scalar](a, b matrix.Entry[T]) int {
 }
 
 // sorted orders entries by row and then column, in linear time. It is stable, so repeats are summed
-// in the order of the text. It may overwrite its argument.
-func sorted[T matrix.Scalar](entries []matrix.Entry[T], rows, cols int) []matrix.Entry[T] {
+// in the order of the text. It works in place, with the help of spare if that is as long.
+func sorted[T matrix.Scalar](entries, spare []matrix.Entry[T], rows, cols int) []matrix.Entry[T] {
 	if slices.IsSortedFunc(entries, byPosition) {
 		return entries
 	}
 	const digitBits = 11
 	colBits := bits.Len(uint(cols - 1))
 	keyBits := colBits + bits.Len(uint(rows-1))
-	spare := make([]matrix.Entry[T], len(entries))
+	if len(spare) < len(entries) {
+		spare = make([]matrix.Entry[T], len(entries))
+	}
+	result, spare := entries, spare[:len(entries)]
 	for shift := 0; shift < keyBits; shift += digitBits {
 		mask := 1<<min(digitBits, keyBits-shift) - 1
 		digit := func(e matrix.Entry[T]) int { return (int(e.Row)<<colBits | int(e.Col)) >> shift & mask }
@@ -38,5 +41,9 @@ func sorted[T matrix.Scalar](entries []matrix.Entry[T], rows, cols int) []matrix
 		}
 		entries, spare = spare, entries
 	}
-	return entries
+	copy(result, entries)
+	return result
 }
+
+// unused returns the room beyond the end of s.
+func unused[E any](s []E) []E { return s[len(s):cap(s)] }

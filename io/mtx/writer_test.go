@@ -59,7 +59,7 @@ func TestShuffledCoordinatesComeBackSorted(t *testing.T) {
 		entries = append(entries, matrix.Entry[float64]{Row: random.Int32N(order), Col: random.Int32N(order), Value: float64(i)})
 	}
 	want := slices.SortedStableFunc(slices.Values(entries), byPosition)
-	if !slices.Equal(sorted(entries, order, order), want) {
+	if !slices.Equal(sorted(entries, nil, order, order), want) {
 		t.Fatal("the sort is wrong")
 	}
 
