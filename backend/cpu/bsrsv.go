@@ -37,8 +37,10 @@ func (d device) Analyze(ctx context.Context, a matrix.AnyBSR, opts backend.Trian
 type solver[T matrix.Scalar] struct {
 	diagonalFactors[T]
 	graph             *triangle.Graph
-	blocks            []T // one for each link
-	byLevel, levelEnd []int32
+	blocks            []T     // as pack lays them out
+	inTurn            []int32 // the block rows in the order of plain substitution
+	byLevel, levelEnd []int32 // nil unless threads can share a level
+	strips            [stripHeight + 1]strip[T]
 	threads           int
 	opts              backend.TriangularOptions
 	pattern           check.Fingerprint
@@ -54,6 +56,8 @@ func analyze[T matrix.Scalar](ctx context.Context, d device, a *matrix.BSR[T], o
 		diagonalFactors: newDiagonalFactors[T](a.Pattern, opts),
 		graph:           g,
 		blocks:          make([]T, len(g.Links)*a.BlockSize*a.BlockSize),
+		inTurn:          make([]int32, g.Rows()),
+		strips:          stripsOf[T](),
 		threads:         d.threads,
 		opts:            opts,
 		pattern:         check.FingerprintOf(a.Pattern),
@@ -61,9 +65,13 @@ func analyze[T matrix.Scalar](ctx context.Context, d device, a *matrix.BSR[T], o
 	if err := s.load(ctx, a); err != nil {
 		return nil, backend.Timings{Analysis: time.Since(start)}, err
 	}
-	if threadsFor(d.threads, len(s.blocks)) > 1 {
-		s.byLevel, s.levelEnd = g.Levels()
-		s.levelEnd = s.levelEnd[1:]
+	for step := range s.inTurn {
+		s.inTurn[step] = int32(g.RowAt(step))
+	}
+	if threadsFor(d.threads, len(s.blocks)) >= levelThreads {
+		if order, starts := g.Levels(); threadsFor(d.threads, len(s.blocks)/(len(starts)-1)) >= levelThreads {
+			s.byLevel, s.levelEnd = order, starts[1:]
+		}
 	}
 	return s, backend.Timings{Analysis: time.Since(start)}, nil
 }
@@ -74,9 +82,16 @@ func (s *solver[T]) load(ctx context.Context, a *matrix.BSR[T]) error {
 	bad := make([]bool, g.Rows()+1)
 	bad[g.Rows()] = true
 	err := parallel.For(ctx, threadsFor(s.threads, len(a.Values)), g.Rows(), func(from, to int) {
+		op := matrix.NewDense[T](s.size, s.size)
 		for row := from; row < to; row++ {
-			for e := int(g.Start[row]); e < int(g.Start[row+1]); e++ {
-				copyOp(s.blocks[e*area:], a.Block(int(g.Links[e].Block)), s.opts.Trans)
+			blocks, links := s.blocks[int(g.Start[row])*area:], g.LinksOf(row)
+			for e, link := range links {
+				if block := a.Block(int(link.Block)); s.size <= stripHeight { // one strip is the block as it is
+					copyOp(blocks[e*area:], block, s.opts.Trans)
+				} else {
+					copyOp(op.Data, block, s.opts.Trans)
+					pack(blocks, e, len(links), op)
+				}
 			}
 			if s.sweeps.Any() {
 				if k := g.Diagonal[row]; k >= 0 {
@@ -123,67 +138,6 @@ func copyOp[T matrix.Scalar](dst []T, block matrix.Dense[T], op backend.Trans) {
 func (s *solver[T]) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.unusable = backend.ErrClosed
+	s.unusable, s.blocks, s.factors = backend.ErrClosed, nil, nil
 	return nil
-}
-
-func (s *solver[T]) Solve(ctx context.Context, alpha complex128, rhs matrix.AnyDense, opts backend.SolveOptions) (backend.Timings, error) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if s.unusable != nil {
-		return backend.Timings{}, s.unusable
-	}
-	x, err := check.Solve[T](s.order, alpha, rhs)
-	if err != nil {
-		return backend.Timings{}, err
-	}
-	// Threads take whole columns, unless those are few and the levels are wide enough to share.
-	threadsEach := 1
-	if len(s.levelEnd) > 0 && x.Cols > 0 {
-		threadsEach = threadsFor(s.threads/x.Cols, 4*len(s.blocks)/len(s.levelEnd))
-	}
-	return measure([][]T{x.Data}, opts.Repeat, func() error {
-		return parallel.For(ctx, s.threads, x.Cols, func(from, to int) {
-			for j := from; j < to; j++ {
-				s.solveColumn(ctx, threadsEach, scalar.From[T](alpha), x.Col(j))
-			}
-		})
-	})
-}
-
-func (s *solver[T]) solveColumn(ctx context.Context, threads int, alpha T, x []T) {
-	if threads == 1 {
-		sum := make([]T, s.size)
-		for step := range s.graph.Rows() {
-			s.solveRow(s.graph.RowAt(step), alpha, x, sum)
-		}
-		return
-	}
-	first := int32(0)
-	for _, end := range s.levelEnd {
-		rows := s.byLevel[first:end]
-		// Solve reports a cancelled loop by returning ctx's error.
-		_ = parallel.For(ctx, threads, len(rows), func(from, to int) {
-			sum := make([]T, s.size)
-			for _, row := range rows[from:to] {
-				s.solveRow(int(row), alpha, x, sum)
-			}
-		})
-		first = end
-	}
-}
-
-// solveRow turns one block row of b, in x, into its unknowns. sum is scratch space.
-func (s *solver[T]) solveRow(row int, alpha T, x, sum []T) {
-	part := func(row int) []T { return x[row*s.size:][:s.height(row)] }
-	unknowns := part(row)
-	sum = sum[:len(unknowns)]
-	for i, b := range unknowns {
-		sum[i] = s.mul(alpha, b)
-	}
-	blocks := s.blocks[int(s.graph.Start[row])*s.size*s.size:]
-	for e, link := range s.graph.LinksOf(row) {
-		s.subMul(sum, blocks[e*s.size*s.size:], s.size, part(int(link.Row)))
-	}
-	s.solve(row, unknowns, sum)
 }

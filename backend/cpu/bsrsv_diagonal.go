@@ -97,29 +97,39 @@ func (d *diagonalFactors[T]) eliminate(f matrix.Dense[T], height, k int) {
 	}
 }
 
-// solve sets x to the solution for one diagonal block and the right-hand side b.
-func (d *diagonalFactors[T]) solve(row int, x, b []T) {
-	if d.sweeps.Pivoted() {
-		for r := range x {
-			x[r] = b[d.pivots[row*d.size+r]]
+// solve overwrites b, in x, with the solution for one diagonal block. Adding 0 turns -0 into 0.
+func (d *diagonalFactors[T]) solve(row int, x, scratch []T) {
+	if !d.sweeps.Any() {
+		return
+	}
+	size, pivoted := d.size, d.sweeps.Pivoted()
+	f := d.factors[row*size*size:]
+	if pivoted {
+		copy(scratch, x)
+		for r, from := range d.pivots[row*size:][:len(x)] {
+			x[r] = scratch[from]
 		}
-	} else {
-		copy(x, b)
 	}
 	if d.sweeps.Forward {
-		f := d.block(row)
-		for c := range x {
-			if !d.sweeps.Pivoted() {
-				x[c] = d.mul(x[c], f.At(c, c))
+		for c, v := range x {
+			column := f[c*size:][:len(x)]
+			if !pivoted {
+				v = v*column[c] + 0
+				x[c] = v
 			}
-			d.subMul(x[c+1:], f.Col(c)[c+1:], 0, x[c:c+1])
+			for r := c + 1; r < len(x); r++ {
+				x[r] -= column[r] * v
+			}
 		}
 	}
 	if d.sweeps.Backward {
-		f := d.block(row)
 		for c := len(x) - 1; c >= 0; c-- {
-			x[c] = d.mul(x[c], f.At(c, c))
-			d.subMul(x[:c], f.Col(c), 0, x[c:c+1])
+			column := f[c*size:][:len(x)]
+			v := x[c]*column[c] + 0
+			x[c] = v
+			for r := range c {
+				x[r] -= column[r] * v
+			}
 		}
 	}
 }
