@@ -85,7 +85,7 @@ func (s *solver[T]) solveRows(ctx context.Context, rows []int32, alpha T, x matr
 // whereas the solve would wait for each. Only a result that leaves the function keeps the loads alive.
 //
 //go:noinline
-func (s *solver[T]) prefetch(rows []int32, x []T) (sum T) { //nolint:unparam // as said above
+func (s *solver[T]) prefetch(rows []int32, x []T) (sum T) {
 	for _, row := range rows {
 		for _, link := range s.graph.LinksOf(int(row)) {
 			sum += x[int(link.Row)*s.size]
