@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/gpumat/gpumat/backend"
 	"github.com/gpumat/gpumat/backend/cuda/internal/driver"
@@ -14,10 +13,6 @@ import (
 	"github.com/gpumat/gpumat/internal/scalar"
 	"github.com/gpumat/gpumat/matrix"
 )
-
-// lookahead is how many average levels the grid covers. Warps ahead of the current level hide the
-// time to load their blocks; more of them would only crowd the cache with polling.
-const lookahead = 10
 
 func (d device) Analyze(ctx context.Context, a matrix.AnyBSR, opts backend.TriangularOptions) (backend.TriangularSolver, backend.Timings, error) {
 	if err := check.Analyze(a, opts); err != nil {
@@ -36,69 +31,83 @@ func (d device) Analyze(ctx context.Context, a matrix.AnyBSR, opts backend.Trian
 	return nil, backend.Timings{}, check.Unsupported("Analyze", a)
 }
 
-// solver holds a matrix and its schedule on the device.
-type solver[T matrix.Scalar] struct {
-	gpu           *gpu.Device
-	order, padded int // rows without and with the padding of the last block
-	tasks, levels int
+// The bits of System.mode in bsrsv.cuh.
+const (
+	modeDescending = 1 << iota
+	modeConjugated
+	modeForward
+	modeBackward
+	modeUnit
+)
 
-	kernel     driver.Function
-	shape      driver.Shape // with the most blocks that run at once
-	perBlock   int          // tasks that a thread block works on at once
-	matrixArgs gpu.Args
-	memory     []driver.Ptr // nil once closed; used only within jobs
-}
-
-// mode returns the bits of System.mode in bsrsv.cuh.
-func mode(opts backend.TriangularOptions) (bits int) {
+func modeOf(opts backend.TriangularOptions) (mode int) {
 	sweeps := triangle.SweepsFor(opts)
-	for bit, set := range []bool{opts.Trans != backend.NoTrans, opts.Trans == backend.ConjTranspose, sweeps.Forward, sweeps.Backward, opts.UnitDiag} {
+	for bit, set := range map[int]bool{
+		modeDescending: (opts.Uplo == backend.Upper) == (opts.Trans == backend.NoTrans),
+		modeConjugated: opts.Trans == backend.ConjTranspose,
+		modeForward:    sweeps.Forward,
+		modeBackward:   sweeps.Backward,
+		modeUnit:       opts.UnitDiag,
+	} {
 		if set {
-			bits |= 1 << bit
+			mode |= bit
 		}
 	}
-	return bits
+	return mode
+}
+
+// solver holds a matrix and its schedule on the device.
+type solver[T matrix.Scalar] struct {
+	schedule
+	gpu                            *gpu.Device
+	fingerprint                    check.Fingerprint
+	order, blockSize, blocks, mode int
+	class                          []int        // of BSRSV_NARROW; nil for wide blocks
+	values                         driver.Ptr   // of wide blocks
+	packed                         []driver.Ptr // of narrow ones
+	pivots                         driver.Ptr
+	origins                        driver.Ptr // of the blocks; 0 unless transposed
+
+	// These are used only within jobs.
+	memory   []driver.Ptr // nil once closed
+	unusable error        // why the last update failed
+}
+
+// system returns SYSTEM_PARAMETERS.
+func (s *solver[T]) system(values driver.Ptr) gpu.Args {
+	return gpu.Args{}.Ints(s.order, s.blockSize, s.blocks, s.positions, s.mode).Ptrs(values, s.nodes, s.pivots)
 }
 
 func analyze[T matrix.Scalar](ctx context.Context, d device, a *matrix.BSR[T], opts backend.TriangularOptions) (backend.TriangularSolver, backend.Timings, error) {
-	start := time.Now()
-	letter, b, rows := scalar.Letter[T](), a.BlockSize, a.BlockRows()
-	s := &solver[T]{gpu: d.gpu, order: a.Order, padded: rows * b, perBlock: 1}
-	s.shape = driver.Shape{Threads: constant("kSolveThreads"), Shared: 2 * b * scalar.Size[T]()}
-	name, room, depth := "bsrsv_wide_"+letter, 1, 1
-	if class := sizeClass("BSRSV_NARROW", letter, b); class != nil {
-		name, room, depth = fmt.Sprintf("bsrsv_narrow_%s%d", letter, class[0]), warpSize/b, class[1]
-		s.shape.Shared, s.perBlock = 0, s.shape.Threads/warpSize
+	s := &solver[T]{
+		gpu: d.gpu, fingerprint: check.FingerprintOf(a.Pattern), order: a.Order, blockSize: a.BlockSize, blocks: len(a.ColIdx),
+		mode: modeOf(opts), class: sizeClass("BSRSV_NARROW", scalar.Letter[T](), a.BlockSize),
 	}
-	g := triangle.NewGraph(a.Pattern, opts)
-	plan := newSchedule(g, room, depth)
-	s.tasks, s.levels = len(plan.tasks), plan.levels
-
-	var valuesUpload time.Duration
+	room, depth := 1, 1
+	if s.class != nil {
+		room, depth = warpSize/s.class[0], s.class[1]
+	}
 	timings, err := d.gpu.Do(ctx, func(j *gpu.Job) {
-		s.kernel = kernel(j, "bsrsv_solve", name)
-		s.shape.Blocks = j.Capacity(s.kernel, s.shape)
-		values := gpu.Put(j, a.Values)
-		valuesUpload = j.Timings.Upload
-		system := gpu.Args{}.Ints(a.Order, b, rows, mode(opts)).
-			Ptrs(values, gpu.Put(j, plan.rowAt), j.Alloc(rows*b*b*scalar.Size[T]()), j.Alloc(rows*b*4))
-		s.matrixArgs = system.Ptrs(gpu.Put(j, plan.linkStart), gpu.Put(j, plan.links), gpu.Put(j, plan.tasks))
-
-		lowestBad := []uint32{uint32(rows)}
-		if triangle.SweepsFor(opts).Any() {
-			onDevice, threads := gpu.Put(j, lowestBad), constant("kThreads")
-			j.Launch(kernel(j, "bsrsv_prepare", "bsrsv_prepare_"+letter),
-				driver.Shape{Blocks: ceilDiv(rows, threads/warpSize), Threads: threads},
-				system.Ptrs(gpu.Put(j, plan.diagonalAt), onDevice))
-			gpu.Download(j, lowestBad, onDevice)
-		}
-		j.Wait()
-		if j.Fail(g.Singular(int(lowestBad[0]), opts)); !j.Failed() {
-			s.memory = j.Keep()
+		analysing(j, func() {
+			pattern := a.Pattern
+			if opts.Trans != backend.NoTrans {
+				var origins []int32
+				pattern, origins = transposed(pattern)
+				s.origins = gpu.Put(j, origins)
+			}
+			s.pivots = j.Alloc(4 * a.BlockRows() * a.BlockSize)
+			s.schedule = newSchedule(j, pattern, s.mode, room, depth)
+			if s.class != nil {
+				s.packed = s.allocPacked(j)
+			} else {
+				s.values = j.Alloc(len(a.Values) * scalar.Size[T]())
+			}
+			s.setValues(j, a.Values)
+		})
+		if !j.Failed() {
+			s.memory = j.Keep(append([]driver.Ptr{s.values, s.pivots, s.origins, s.nodes, s.sources, s.tasks, s.levelStarts}, s.packed...)...)
 		}
 	})
-	// Everything but setting up and moving the values counts as analysis, on the host too.
-	timings = backend.Timings{Init: timings.Init, Upload: valuesUpload, Analysis: time.Since(start) - timings.Init - valuesUpload}
 	if err != nil {
 		if s.memory != nil {
 			err = errors.Join(err, s.Close())
@@ -116,25 +125,53 @@ func (s *solver[T]) Close() error {
 	return err
 }
 
+// kernel returns the kernel for so many columns, how many of them a lane takes at once, and its grid.
+func (s *solver[T]) kernel(j *gpu.Job, columns int) (f driver.Function, width int, shape driver.Shape) {
+	letter, size := scalar.Letter[T](), scalar.Size[T]()
+	shape.Threads, width = constant("kSolveThreads"), 1
+	if s.taskCount > s.levels*shape.Threads/warpSize {
+		shape.Threads = constant("kThickThreads")
+	}
+	tasksEach := shape.Threads / warpSize
+	switch {
+	case s.class == nil:
+		f, tasksEach = kernel(j, "bsrsv_wide", "bsrsv_wide_"+letter), 1
+		shape.Threads, shape.Shared = min(shape.Threads, roundUp(s.blockSize, warpSize)), 2*s.blockSize*size
+	case columns == 1 || s.class[2] == 0:
+		f = kernel(j, "bsrsv_narrow", fmt.Sprint("bsrsv_one_", letter, s.class[0]))
+	default:
+		f, width = kernel(j, "bsrsv_narrow", fmt.Sprint("bsrsv_several_", letter, s.class[0])), constant("kRowBytes")/max(8, size)
+	}
+	groups := ceilDiv(s.taskCount, tasksEach)
+	ahead := min(groups, constant("kLevelsAhead")*ceilDiv(groups, max(1, s.levels)))
+	shape.Blocks = min(j.Capacity(f, shape), ahead*ceilDiv(columns, width))
+	return f, width, shape
+}
+
 func (s *solver[T]) Solve(ctx context.Context, alpha complex128, rhs matrix.AnyDense, opts backend.SolveOptions) (backend.Timings, error) {
 	x, err := check.Solve[T](s.order, alpha, rhs)
 	if err != nil {
 		return backend.Timings{}, err
 	}
-	shape, tickets := s.shape, s.tasks*x.Cols
-	shape.Blocks = min(shape.Blocks, ceilDiv(min(tickets, lookahead*ceilDiv(tickets, max(1, s.levels))), s.perBlock))
 	return s.gpu.Do(ctx, func(j *gpu.Job) {
 		if s.memory == nil {
 			j.Fail(backend.ErrClosed)
 		}
+		j.Fail(s.unusable)
+		f, width, shape := s.kernel(j, x.Cols)
 		const ticketBytes = 8
-		solvedBytes := s.padded * x.Cols * scalar.Size[T]()
+		padded, data := s.blockSize, gpu.Args{}.Ptrs(s.sources)
+		if s.class != nil {
+			padded, data = s.class[0], gpu.Args{}.Ptrs(s.packed...).Ptrs(s.levelStarts)
+		}
+		solvedBytes := s.positions * padded * roundUp(x.Cols, width) * scalar.Size[T]()
 		unknowns, solved, ticket := gpu.Put(j, x.Data), j.Alloc(solvedBytes), j.Alloc(ticketBytes)
-		args := s.matrixArgs.Ints(s.tasks, x.Cols).Doubles(real(alpha), imag(alpha)).Ptrs(unknowns, solved, ticket)
+		args := s.system(s.values).Ptrs(s.tasks).Ints(s.taskCount, x.Cols).Doubles(real(alpha), imag(alpha)).Ptrs(unknowns, solved, ticket)
+		args = append(args, data...)
 		j.Measure(unknowns, len(x.Data)*scalar.Size[T](), opts.Repeat, func() {
 			j.Fill(ticket, 0, ticketBytes)
 			j.Fill(solved, 0xff, solvedBytes)
-			j.Launch(s.kernel, shape, args)
+			j.Launch(f, shape, args)
 		})
 		gpu.Download(j, x.Data, unknowns)
 	})

@@ -11,9 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gpumat/gpumat/backend"
-	"github.com/gpumat/gpumat/backend/internal/triangle"
-	"github.com/gpumat/gpumat/internal/gen"
 	"github.com/gpumat/gpumat/matrix"
 )
 
@@ -132,31 +129,18 @@ func TestTilesWaitOnlyForEarlierTiles(t *testing.T) {
 	}
 }
 
-// A task that waited for itself, or for a later one, would hang the GPU.
-func TestTasksWaitOnlyForEarlierTasks(t *testing.T) {
-	for pattern, levels := range map[string]int{"7-point": 3*6 - 2, "27-point": 7*6 - 6, "5-point": 2*6 - 1, "chain": 6, "scattered": 6} {
-		a, err := gen.BSR[float32](t.Context(), gen.Sparse{Pattern: pattern, Size: 6, BlockSize: 1})
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, trans := range []backend.Trans{backend.NoTrans, backend.Transpose} {
-			for _, room := range []int{1, 2, 10, 32} {
-				s, next := newSchedule(triangle.NewGraph(a.Pattern, backend.TriangularOptions{Trans: trans}), room, 3), int32(0)
-				for _, task := range s.tasks {
-					if task.first != next || task.rows < 1 || task.slices < 1 || int(task.rows*task.slices) > room {
-						t.Fatalf("%s, room %d: bad task %+v", pattern, room, task)
-					}
-					next += int32(task.rows)
-					for _, link := range s.links[s.linkStart[task.first]:s.linkStart[next]] {
-						if link.Row >= task.first {
-							t.Fatalf("%s, room %d: task %+v waits for position %d", pattern, room, task, link.Row)
-						}
-					}
-				}
-				if int(next) != a.Order || s.levels != levels || len(s.links) != len(a.ColIdx)-a.Order {
-					t.Errorf("%s, room %d: %d rows, %d levels, %d links", pattern, room, next, s.levels, len(s.links))
-				}
-			}
-		}
+func TestBucketsStartWholeTasks(t *testing.T) {
+	// With room for 10 slices, a level's tasks have 10, 5, 2 or 1 rows.
+	got := bucketStarts([]int32{11, 0, 3, 2, 10, 6, 0, 0}, 10)
+	want := []bucketStart{{0, 0}, {11, 2}, {11, 2}, {14, 4}, {16, 6}, {26, 7}, {32, 9}, {32, 9}, {32, 9}}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestTransposedPattern(t *testing.T) {
+	got, origins := transposed(matrix.Pattern{Order: 3, BlockSize: 1, RowPtr: []int32{0, 1, 1, 4}, ColIdx: []int32{0, 0, 1, 2}})
+	if !slices.Equal(got.RowPtr, []int32{0, 2, 3, 4}) || !slices.Equal(got.ColIdx, []int32{0, 2, 2, 2}) || !slices.Equal(origins, []int32{0, 1, 2, 3}) {
+		t.Errorf("got %+v, from blocks %v", got, origins)
 	}
 }

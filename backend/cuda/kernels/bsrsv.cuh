@@ -1,38 +1,57 @@
-// What the block triangular kernels share. A position is a block row's place in the solve
-// order, which sorts the rows by dependency level.
+// What the block triangular kernels share. They see only plain lower and upper systems, since the
+// analysis transposes the matrix if it must.
+//
+// A node is a block row, or a part of a very long one. A position is a node's place in the solve
+// order, which sorts the nodes by dependency level.
 #pragma once
 
 #include "constants.cuh"
 #include "divide.cuh"
+#include "poll.cuh"
 
 // The bits of `mode`, as in bsrsv.go.
 enum : int {
-  kTransposed = 1,
+  kDescending = 1,  // the system is upper, so rows, and the links of each, are taken from the last
   kConjugated = 2,
-  kForward = 4,    // a diagonal block has a lower triangular factor
-  kBackward = 8,   // it has an upper one; with both, they are a pivoted LU and the lower is unit
-  kUnit = 16,      // its diagonal is taken as ones
+  kForward = 4,   // a diagonal block has a lower triangular factor
+  kBackward = 8,  // it has an upper one; with both, they are a pivoted LU and the lower is unit
+  kUnit = 16,     // its diagonal is taken as ones
+};
+
+// A link is a stored block, which multiplies the result of another node. Links from System.blocks
+// on have no block: they add the result of a part.
+struct alignas(16) Node {
+  int row;       // or -1 for a part
+  int diagonal;  // the stored block that holds its factors, or -1 for the identity
+  int firstLink;
+  unsigned short links;
+  bool inverted;  // the diagonal block holds its inverse, not factors
+};
+
+// A Task is one warp's work: consecutive positions of one level, each split into `slices`.
+struct alignas(16) Task {
+  int first, level;
+  unsigned firstLine;    // in the packed copy
+  unsigned short lines;  // the most links that a slice has
+  unsigned char rows, slices;
 };
 
 template <class T>
 struct System {
-  int order, size, rows;  // of the matrix; of a block; block rows
-  int mode;
-  const T* values;        // column-major blocks
-  const int* rowAt;       // position → block row
-  T* factors;             // position → factors of the diagonal block, with reciprocals on the diagonal
-  int* pivots;            // position → for each row of the factors, the row of the block it came from
+  int order, size;  // of the matrix; of a block
+  int blocks, positions, mode;
+  T* values;    // column-major blocks
+  Node* nodes;  // by position
+  int* pivots;  // by row: for each row of pivoted factors, the row of the block that it came from
 
   INLINE bool pivoted() const { return (mode & kForward) && (mode & kBackward); }
+  // counts reports whether entry (r, c) of a diagonal block is part of the system.
+  INLINE bool counts(int r, int c) const { return mode & (r > c ? kForward : r < c ? kBackward : kForward | kBackward); }
   // height is less than size only in a padded last block row.
   INLINE int height(int blockRow) const { return min(size, order - blockRow * size); }
-  // element returns entry (r, c) of op(block).
-  INLINE T element(int block, int r, int c) const {
-    T x = values[size_t(block) * size * size + (mode & kTransposed ? r * size + c : c * size + r)];
-    return mode & kConjugated ? conjugate(x) : x;
-  }
+  INLINE int link(const Node& node, int i) const { return node.firstLink + (mode & kDescending ? -i : i); }
+  INLINE T* block(int k) const { return values + size_t(k) * (size * size); }
 };
 
-#define SYSTEM_PARAMETERS(T) \
-  int order, int size, int rows, int mode, const T *values, const int *rowAt, T *factors, int *pivots
-#define SYSTEM_OF(T) System<T>{order, size, rows, mode, values, rowAt, factors, pivots}
+#define SYSTEM_PARAMETERS(T) int order, int size, int blocks, int positions, int mode, T *values, Node *nodes, int *pivots
+#define SYSTEM_OF(T) System<T>{order, size, blocks, positions, mode, values, nodes, pivots}

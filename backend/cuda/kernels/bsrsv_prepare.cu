@@ -1,76 +1,159 @@
-// Factoring of the diagonal blocks, once for each analysis.
+// The work on a matrix's values, for each analysis and each update: transposing them if need be, and
+// factoring the diagonal blocks in place.
 //
-// A warp owns one block. It copies the part that counts into `factors`, padded with the identity,
-// and in dense mode overwrites that with its LU factors, by partial pivoting.
+// A group of lanes owns a diagonal block, a lane for every few rows. A block that proves well conditioned
+// is replaced by its inverse, which is quicker to apply. For any other that would not be backward stable.
 
 #include "bsrsv.cuh"
 
-// factorLU returns whether every pivot was usable. Lane l owns rows l, l+32, ...
 template <class T>
-INLINE bool factorLU(T* f, int* pivots, int size, int height) {
-  const int lane = threadIdx.x % 32;
-  for (int k = 0; k < height; k++) {
-    unsigned long long best = 0;
-    for (int r = k + lane; r < height; r += 32) {
-      best = max(best, (unsigned long long)pivotRank(f[k * size + r]) << 32 | ~unsigned(r));
+struct Diagonal {
+  const System<T>& s;
+  const int lanes;
+  T* const f;  // the block, and then its factors, with reciprocals on the diagonal
+  int* const pivots;
+  const int size = s.size, lane = threadIdx.x % lanes;
+
+  // largest is of the group. Like all that follows, it needs the whole warp.
+  template <class X>
+  INLINE X largest(X x) const {
+    for (int d = 1; d < lanes; d *= 2) x = max(x, __shfl_xor_sync(kWholeWarp, x, d));
+    return x;
+  }
+
+  // load takes the part of a block that counts, padded with the identity, and returns whether it is finite.
+  INLINE bool load(const T* block, int height) const {
+    bool finite = true;
+    for (int c = 0; c < size; c++) {
+      for (int r = lane; r < size; r += lanes) {
+        const bool stored = s.counts(r, c) && r < height && c < height && !(r == c && s.mode & kUnit);
+        finite &= isFinite(f[c * size + r] = stored ? block[c * size + r] : fromReal<T>(r == c));
+      }
     }
-    for (int d = 1; d < 32; d *= 2) best = max(best, __shfl_xor_sync(kWholeWarp, best, d));
-    const int p = ~unsigned(best);
-    const T pivot = f[k * size + p];
-    if (!usablePivot(pivot)) return false;
     __syncwarp();
-    for (int c = lane; c < height; c += 32) {
-      T x = f[c * size + p];
-      f[c * size + p] = f[c * size + k], f[c * size + k] = x;
+    return finite;
+  }
+
+  // factor is LU with partial pivoting, among the rows that are not padding.
+  INLINE void factor(int height) const {
+    for (int r = lane; r < size; r += lanes) pivots[r] = r;
+    for (int k = 0; k < size; k++) {
+      unsigned long long best = 0;
+      for (int r = k + lane; r < max(height, k + 1); r += lanes) {
+        best = max(best, (unsigned long long)pivotRank(f[k * size + r]) << 32 | ~unsigned(r));
+      }
+      const int p = ~unsigned(largest(best));
+      __syncwarp();
+      for (int c = lane; c < size; c += lanes) exchange(f[c * size + p], f[c * size + k]);
+      if (lane == 0) exchange(pivots[p], pivots[k]);
+      __syncwarp();
+      const T overPivot = reciprocal(f[k * size + k]);
+      for (int r = k + 1 + lane; r < height; r += lanes) {
+        const T m = f[k * size + r] = mul(f[k * size + r], overPivot);
+        for (int c = k + 1; c < height; c++) f[c * size + r] = subMul(f[c * size + r], m, f[c * size + k]);
+      }
+      __syncwarp();
     }
-    if (lane == 0) {
-      int from = pivots[p];
-      pivots[p] = pivots[k], pivots[k] = from;
+  }
+
+  template <class X>
+  static INLINE void exchange(X& a, X& b) {
+    const X moved = a;
+    a = b, b = moved;
+  }
+
+  // invertPivots returns whether this lane's were usable.
+  INLINE bool invertPivots() const {
+    bool usable = true;
+    for (int r = lane; r < size; r += lanes) {
+      usable &= usablePivot(f[r * size + r]);
+      f[r * size + r] = reciprocal(f[r * size + r]);
     }
     __syncwarp();
-    const T overPivot = reciprocal(pivot);
-    for (int r = k + 1 + lane; r < height; r += 32) {
-      T m = f[k * size + r] = mul(f[k * size + r], overPivot);
-      for (int c = k + 1; c < height; c++) f[c * size + r] = subMul(f[c * size + r], m, f[c * size + k]);
+    return usable;
+  }
+
+  // norm returns the 1-norm, by |re| + |im|, of a block whose rows and columns are so far apart. It
+  // takes NaN for infinity.
+  INLINE Real<T> norm(const T* a, int down, int across, int height) const {
+    Real<T> sum = 0;
+    for (int r = 0; r < height && lane < height; r++) {
+      const T x = a[r * down + lane * across];
+      sum += fabs(realPart(x)) + fabs(imaginaryPart(x));
+    }
+    return largest(isnan(sum) ? Real<T>(INFINITY) : sum);
+  }
+
+  // invert has each lane solve for a column of the inverse, which is stored by rows.
+  INLINE void invert(T* inverse) const {
+    T* x = inverse + lane;
+    for (int r = 0; r < size && lane < size; r++) {
+      T sum = fromReal<T>((s.pivoted() ? pivots[r] : r) == lane);
+      for (int c = 0; c < r && s.mode & kForward; c++) sum = subMul(sum, f[c * size + r], x[c * size]);
+      x[r * size] = s.mode & kBackward ? sum : mul(sum, f[r * size + r]);
+    }
+    for (int r = size - 1; r >= 0 && lane < size && s.mode & kBackward; r--) {
+      T sum = x[r * size];
+      for (int c = r + 1; c < size; c++) sum = subMul(sum, f[c * size + r], x[c * size]);
+      x[r * size] = mul(sum, f[r * size + r]);
     }
     __syncwarp();
   }
-  return true;
+};
+
+// A thread block is one warp. Blocks of up to 32 rows pass through shared memory, which prepareShared
+// in bsrsv_values.go sizes. lowestBad receives twice the lowest bad block row, plus one unless it is missing.
+template <class T, bool kNarrow>
+INLINE void prepare(const System<T>& s, int lanes, unsigned* lowestBad) {
+  const int group = threadIdx.x / lanes, size = s.size, elements = size * size;
+  const int position = blockIdx.x * (32 / lanes) + group;
+  const Node node = position < s.positions ? s.nodes[position] : Node{-1, -1};
+  const bool stored = node.diagonal >= 0;
+  if (node.row >= 0 && !stored && !(s.mode & kUnit)) atomicMin(lowestBad, 2u * node.row);
+  if (!__any_sync(kWholeWarp, stored)) return;
+
+  // A group with no block works on the identity.
+  const int height = stored ? s.height(node.row) : 0;
+  T *const block = s.block(max(0, node.diagonal)), *const staged = dynamicShared<T>() + group * (2 * elements + 1);
+  int* const pivots = s.pivots + size_t(max(0, node.row)) * size;
+  int* const stagedPivots = reinterpret_cast<int*>(dynamicShared<T>() + 32 / lanes * (2 * elements + 1)) + group * size;
+  const Diagonal<T> d{s, lanes, kNarrow ? staged : block, kNarrow ? stagedPivots : pivots};
+  bool good = d.load(block, height);
+  const Real<T> norm = kNarrow ? d.norm(staged, 1, size, height) : 0;
+  if (s.pivoted()) d.factor(height);
+  __syncwarp();
+  good &= d.invertPivots();
+  if (!good) atomicMin(lowestBad, 2u * node.row + 1);
+  if (!kNarrow) return;
+
+  T* inverse = staged + elements;
+  d.invert(inverse);
+  // Its row is multiplied by the inverse, so the scale must be moderate too.
+  const Real<T> extreme = sizeof(Real<T>) == 4 ? 0x1p30 : 0x1p200, inverseNorm = d.norm(inverse, size, 1, height);
+  const bool inverted = norm * inverseNorm <= kInvertCondition && norm < extreme && inverseNorm < extreme;
+  if (!stored || d.lane >= size) return;
+  for (int c = 0; c < size; c++) block[c * size + d.lane] = inverted ? inverse[d.lane * size + c] : staged[c * size + d.lane];
+  if (s.pivoted()) pivots[d.lane] = stagedPivots[d.lane];
+  if (d.lane == 0) s.nodes[position].inverted = inverted;
 }
 
-// diagonalAt holds each position's diagonal block, or -1. lowestBad receives the lowest block row
-// that is singular or not finite.
+// transpose fills the values from those of the stored matrix, where block k of the system is origins[k].
 template <class T>
-INLINE void prepare(System<T> s, const int* diagonalAt, unsigned* lowestBad) {
-  const size_t position = size_t(blockIdx.x) * (kThreads / 32) + threadIdx.x / 32;
-  if (position >= s.rows) return;
-  const int lane = threadIdx.x % 32, size = s.size, block = diagonalAt[position];
-  const int blockRow = s.rowAt[position], height = s.height(blockRow);
-  T* f = s.factors + position * size * size;
-
-  bool good = true;
-  for (int e = lane; e < size * size; e += 32) {
-    int r = e % size, c = e / size;
-    bool counts = s.mode & (r > c ? kForward : r < c ? kBackward : kForward | kBackward);
-    bool stored = block >= 0 && r < height && c < height && !(r == c && s.mode & kUnit);
-    f[e] = counts && stored ? s.element(block, r, c) : fromReal<T>(r == c);
-    good &= isFinite(f[e]);
+INLINE void transpose(const System<T>& s, const T* stored, const int* origins) {
+  const int size = s.size, elements = size * size;
+  for (size_t e = size_t(blockIdx.x) * kThreads + threadIdx.x; e < size_t(s.blocks) * elements; e += size_t(gridDim.x) * kThreads) {
+    const int within = e % elements;
+    const T x = stored[size_t(origins[e / elements]) * elements + within % size * size + within / size];
+    s.values[e] = s.mode & kConjugated ? conjugate(x) : x;
   }
-  for (int r = lane; r < size && s.pivoted(); r += 32) s.pivots[position * size + r] = r;
-  __syncwarp();
-
-  if (s.pivoted()) good &= factorLU(f, s.pivots + position * size, size, height);
-  __syncwarp();
-  for (int r = lane; r < height; r += 32) {
-    good &= usablePivot(f[r * size + r]);
-    f[r * size + r] = reciprocal(f[r * size + r]);
-  }
-  if (!good) atomicMin(lowestBad, unsigned(blockRow));
 }
 
-#define PREPARE(t)                                                                                   \
-  extern "C" __global__ void __launch_bounds__(kThreads)                                             \
-      bsrsv_prepare_##t(SYSTEM_PARAMETERS(type_##t), const int* diagonalAt, unsigned* lowestBad) {   \
-    prepare(SYSTEM_OF(type_##t), diagonalAt, lowestBad);                                             \
+#define PREPARE(t, T)                                                                                                        \
+  extern "C" __global__ void __launch_bounds__(32) bsrsv_prepare_##t(SYSTEM_PARAMETERS(T), int lanes, unsigned* lowestBad) { \
+    size <= 32 ? prepare<T, true>(SYSTEM_OF(T), lanes, lowestBad) : prepare<T, false>(SYSTEM_OF(T), lanes, lowestBad);       \
+  }                                                                                                                          \
+  extern "C" __global__ void __launch_bounds__(kThreads)                                                                     \
+      bsrsv_transpose_##t(SYSTEM_PARAMETERS(T), const T* stored, const int* origins) {                                       \
+    transpose(SYSTEM_OF(T), stored, origins);                                                                                \
   }
-PREPARE(s) PREPARE(d) PREPARE(c) PREPARE(z)
+PREPARE(s, type_s) PREPARE(d, type_d) PREPARE(c, type_c) PREPARE(z, type_z)

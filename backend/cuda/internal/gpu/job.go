@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/gpumat/gpumat/backend"
@@ -23,6 +24,9 @@ type Job struct {
 
 // Fail records err, unless it is nil or an earlier error stands.
 func (j *Job) Fail(err error) { j.err = cmp.Or(j.err, err) }
+
+// Err returns the first error so far.
+func (j *Job) Err() error { return j.err }
 
 // Failed reports whether later calls will do nothing.
 func (j *Job) Failed() bool {
@@ -54,11 +58,11 @@ func (j *Job) Alloc(bytes int) (p driver.Ptr) {
 	return p
 }
 
-// Keep hands over the memory allocated so far, which then outlives the job.
-func (j *Job) Keep() []driver.Ptr {
-	kept := j.owned
-	j.owned = nil
-	return kept
+// Keep hands over some of the job's memory, which then outlives it.
+func (j *Job) Keep(memory ...driver.Ptr) []driver.Ptr {
+	memory = slices.DeleteFunc(memory, func(p driver.Ptr) bool { return p == 0 })
+	j.owned = slices.DeleteFunc(j.owned, func(p driver.Ptr) bool { return slices.Contains(memory, p) })
+	return memory
 }
 
 // Own takes back memory from Keep, to be freed when this job ends.

@@ -1,0 +1,69 @@
+// A block triangular solve is one launch, with no barrier across the GPU between levels.
+//
+// Work is handed out in solve order by an atomic ticket, so whatever a warp waits for is already
+// held by a running warp: the kernel cannot deadlock, whatever the grid and whoever shares the GPU.
+// Results are published in `solved`, by position. It starts as all one bits, a NaN that no result is
+// allowed to be, so each value is its own ready flag. Sums are taken in an order that only the row's
+// own length decides, so every run gives the same bits.
+#pragma once
+
+#include "bsrsv.cuh"
+
+INLINE bool pending(float x) { return __float_as_int(x) == -1; }
+INLINE bool pending(double x) { return __double2hiint(x) == -1; }
+template <class F>
+INLINE bool pending(Complex<F> x) { return pending(x.re) | pending(x.im); }
+
+template <class F>
+INLINE F finished(F x) { return pending(x) ? notANumber<F>() : x; }
+template <class F>
+INLINE Complex<F> finished(Complex<F> x) { return {finished(x.re), finished(x.im)}; }
+
+// A Row is one unknown of W right-hand sides.
+template <class T, int W>
+struct alignas(W * sizeof(T) < 16 ? W * sizeof(T) : 16) Row {
+  T at[W];
+
+  INLINE bool isPending() const {
+    bool any = false;
+#pragma unroll
+    for (int w = 0; w < W; w++) any |= pending(at[w]);
+    return any;
+  }
+};
+
+template <class T, int W>
+struct Solve {
+  System<T> s;
+  const Task* tasks;
+  int taskCount, columns;
+  T alpha;
+  T* x;               // order×columns; holds B at the start
+  Row<T, W>* solved;  // for each W columns: a block for each position
+  unsigned long long* counter;
+
+  // forEachTicket calls work(group of tasks, first column) from the whole thread block. All the columns
+  // of a group have neighbouring tickets, so that they share one pass over the matrix.
+  template <class Work>
+  INLINE void forEachTicket(int tasksEach, Work work) const {
+    __shared__ unsigned long long tickets[2];
+    const unsigned sets = (columns + W - 1) / W;
+    const unsigned long long end = (unsigned long long)((taskCount + tasksEach - 1) / tasksEach) * sets;
+    if (threadIdx.x == 0) tickets[0] = atomicAdd(counter, 1ull);
+    for (int turn = 0;; turn ^= 1) {
+      __syncthreads();
+      const unsigned long long ticket = tickets[turn];
+      if (ticket >= end) return;
+      const unsigned long long next = threadIdx.x == 0 ? atomicAdd(counter, 1ull) : 0;
+      work(int(sets == 1 ? ticket : ticket / sets), sets == 1 ? 0 : int(ticket % sets) * W);
+      if (threadIdx.x == 0) tickets[turn ^ 1] = next;
+    }
+  }
+
+  INLINE T& unknown(int column, int blockRow, int r) const { return x[size_t(column) * s.order + (blockRow * s.size + r)]; }
+};
+
+#define SOLVE_PARAMETERS(T, W)                                                                               \
+  SYSTEM_PARAMETERS(T), const Task *tasks, int taskCount, int columns, double alphaRe, double alphaIm, T *x, \
+      Row<T, W> *solved, unsigned long long *counter
+#define SOLVE_OF(T, W) Solve<T, W>{SYSTEM_OF(T), tasks, taskCount, columns, Traits<T>::make(alphaRe, alphaIm), x, solved, counter}

@@ -1,0 +1,63 @@
+// Memory accesses for values that other thread blocks are waiting for, and for values read only once.
+#pragma once
+
+#include "scalar.cuh"
+
+// peek reads x as it is now, and publish writes it at once. Each piece of 8 bytes moves whole.
+template <class X>
+INLINE X peek(const X* p) {
+  X x;
+  if constexpr (sizeof(X) == 4) {
+    unsigned bits;
+    asm volatile("ld.relaxed.gpu.global.b32 %0, [%1];" : "=r"(bits) : "l"(p));
+    memcpy(&x, &bits, sizeof(X));
+  } else {
+    unsigned long long bits[sizeof(X) / 8];
+    if constexpr (sizeof(X) == 8) asm volatile("ld.relaxed.gpu.global.b64 %0, [%1];" : "=l"(bits[0]) : "l"(p));
+#pragma unroll
+    for (int i = 1; i < sizeof(X) / 8; i += 2) {
+      asm volatile("ld.relaxed.gpu.global.v2.b64 {%0, %1}, [%2];" : "=l"(bits[i - 1]), "=l"(bits[i]) : "l"((const int4*)p + i / 2));
+    }
+    memcpy(&x, bits, sizeof(X));
+  }
+  return x;
+}
+
+template <class X>
+INLINE void publish(X* p, X x) {
+  if constexpr (sizeof(X) == 4) {
+    unsigned bits;
+    memcpy(&bits, &x, sizeof(X));
+    asm volatile("st.relaxed.gpu.global.b32 [%0], %1;" : : "l"(p), "r"(bits));
+  } else {
+    unsigned long long bits[sizeof(X) / 8];
+    memcpy(bits, &x, sizeof(X));
+    if constexpr (sizeof(X) == 8) asm volatile("st.relaxed.gpu.global.b64 [%0], %1;" : : "l"(p), "l"(bits[0]));
+#pragma unroll
+    for (int i = 1; i < sizeof(X) / 8; i += 2) {
+      asm volatile("st.relaxed.gpu.global.v2.b64 [%0], {%1, %2};" : : "l"((int4*)p + i / 2), "l"(bits[i - 1]), "l"(bits[i]));
+    }
+  }
+}
+
+// settled makes the compiler keep an address, rather than work it out again just when time is short.
+template <class X>
+INLINE X* settled(X* p) {
+  asm volatile("" : "+l"(p));
+  return p;
+}
+
+// meet is a barrier for the thread block, which its warps may reach from different places.
+INLINE void meet() { asm volatile("barrier.sync 1;" : : : "memory"); }
+
+// readOnce tells the caches to drop x first.
+template <class F>
+INLINE F readOnce(const F* x) { return __ldcs(x); }
+INLINE Complex<float> readOnce(const Complex<float>* x) {
+  const float2 parts = __ldcs(reinterpret_cast<const float2*>(x));
+  return {parts.x, parts.y};
+}
+INLINE Complex<double> readOnce(const Complex<double>* x) {
+  const double2 parts = __ldcs(reinterpret_cast<const double2*>(x));
+  return {parts.x, parts.y};
+}
