@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/gpumat/gpumat/internal/slice"
 )
 
 var errTooMany = errors.New("a sparse matrix cannot have 2³¹ entries or more")
@@ -54,7 +56,7 @@ func (a *BSR[T]) assemble(items int, place func(item int32) (row, col int32), ad
 		_, col := place(item)
 		next[col+1]++
 	}
-	accumulate(next)
+	slice.Accumulate(next)
 	for item := range int32(items) {
 		_, col := place(item)
 		byColumn[next[col]] = item
@@ -69,7 +71,7 @@ func (a *BSR[T]) assemble(items int, place func(item int32) (row, col int32), ad
 			a.RowPtr[row+1]++
 		}
 	}
-	accumulate(a.RowPtr)
+	slice.Accumulate(a.RowPtr)
 
 	a.ColIdx = make([]int32, a.RowPtr[rows])
 	a.Values = make([]T, len(a.ColIdx)*a.BlockSize*a.BlockSize)
@@ -82,11 +84,5 @@ func (a *BSR[T]) assemble(items int, place func(item int32) (row, col int32), ad
 			next[row]++
 		}
 		add(item, a.Block(int(next[row]-1)).Data)
-	}
-}
-
-func accumulate(counts []int32) {
-	for i := 1; i < len(counts); i++ {
-		counts[i] += counts[i-1]
 	}
 }

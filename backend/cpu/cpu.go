@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpumat/gpumat/backend"
 	"github.com/gpumat/gpumat/internal/parallel"
+	"github.com/gpumat/gpumat/internal/slice"
 	"github.com/gpumat/gpumat/matrix"
 )
 
@@ -112,12 +113,9 @@ func (w *worker[T]) eachSide(x sides[T], visit func(column []T)) {
 	})
 }
 
-// resized returns s with length n, in place if it has room. The contents are arbitrary.
-func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
-
 // square returns a matrix of order n in the worker's scratch space. The contents are arbitrary.
 func (w *worker[T]) square(n int) matrix.Dense[T] {
-	w.scratch = resized(w.scratch, n*n)
+	w.scratch = slice.Resized(w.scratch, n*n)
 	return matrix.Dense[T]{Rows: n, Cols: n, Data: w.scratch}
 }
 

@@ -1,6 +1,9 @@
 package cpu
 
-import "github.com/gpumat/gpumat/matrix"
+import (
+	"github.com/gpumat/gpumat/internal/slice"
+	"github.com/gpumat/gpumat/matrix"
+)
 
 // hessenbergSteps is the elimination of an upper Hessenberg matrix by rows. Step k may swap rows k
 // and k+1, and then subtracts a multiple of the first from the second.
@@ -33,7 +36,7 @@ func (s *hessenbergSteps[T]) advance(column []T, j int) {
 // factorHessenberg is factor in O(n²) time, for an upper Hessenberg matrix.
 func (w *worker[T]) factorHessenberg(a matrix.Dense[T], pivots []int32) (info int) {
 	n := a.Rows
-	w.scratch, w.indices = resized(w.scratch, n), resized(w.indices, n)
+	w.scratch, w.indices = slice.Resized(w.scratch, n), slice.Resized(w.indices, n)
 	s := hessenbergSteps[T]{worker: w, multipliers: w.scratch, swapped: w.indices, exact: true}
 	for j := range n {
 		column := a.Col(j)
@@ -68,7 +71,7 @@ type hessenbergLU[T matrix.Scalar] struct {
 // first bad pivot, and returns info.
 func (w *worker[T]) invertHessenberg(a matrix.Dense[T]) int {
 	n := a.Rows
-	w.scratch, w.indices = resized(w.scratch, n*(n+2)), resized(w.indices, n)
+	w.scratch, w.indices = slice.Resized(w.scratch, n*(n+2)), slice.Resized(w.indices, n)
 	f := hessenbergLU[T]{
 		hessenbergSteps: hessenbergSteps[T]{worker: w, multipliers: w.scratch[n*n+n:], swapped: w.indices},
 		u:               matrix.Dense[T]{Rows: n, Cols: n, Data: w.scratch[:n*n]},

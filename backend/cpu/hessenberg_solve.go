@@ -1,6 +1,9 @@
 package cpu
 
-import "github.com/gpumat/gpumat/matrix"
+import (
+	"github.com/gpumat/gpumat/internal/slice"
+	"github.com/gpumat/gpumat/matrix"
+)
 
 // shiftedColumn copies column j of H - shift·I into to, down to the subdiagonal.
 func shiftedColumn[T matrix.Scalar](to []T, h matrix.Dense[T], j int, shift T) {
@@ -18,7 +21,7 @@ func (w *worker[T]) solveHessenberg(h matrix.Dense[T], shift T, x sides[T]) int 
 	if n == 0 {
 		return 0
 	}
-	w.scratch, w.indices = resized(w.scratch, 3*n), resized(w.indices, n)
+	w.scratch, w.indices = slice.Resized(w.scratch, 3*n), slice.Resized(w.indices, n)
 	winner, loser, multipliers, swapped := w.scratch[:n], w.scratch[n:2*n], w.scratch[2*n:], w.indices
 	shiftedColumn(winner, h, n-1, shift)
 	for k := n - 1; k >= 0; k-- {
@@ -59,7 +62,7 @@ func (w *worker[T]) solveHessenberg(h matrix.Dense[T], shift T, x sides[T]) int 
 // first bad pivot of the elimination by rows, or n if rounding leaves it none.
 func (w *worker[T]) hessenbergInfo(h matrix.Dense[T], shift T) int {
 	n := h.Rows
-	w.scratch, w.indices = resized(w.scratch, 2*n), resized(w.indices, n)
+	w.scratch, w.indices = slice.Resized(w.scratch, 2*n), slice.Resized(w.indices, n)
 	column, s := w.scratch[:n], hessenbergSteps[T]{worker: w, multipliers: w.scratch[n:], swapped: w.indices}
 	for j := range n {
 		shiftedColumn(column, h, j, shift)

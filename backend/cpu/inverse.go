@@ -6,6 +6,7 @@ import (
 	"github.com/gpumat/gpumat/backend"
 	"github.com/gpumat/gpumat/backend/internal/check"
 	"github.com/gpumat/gpumat/internal/scalar"
+	"github.com/gpumat/gpumat/internal/slice"
 	"github.com/gpumat/gpumat/matrix"
 )
 
@@ -57,7 +58,7 @@ type elimination[T matrix.Scalar] struct {
 // gaussJordan overwrites a with its inverse. It stops at the first bad pivot, and returns info.
 func (w *worker[T]) gaussJordan(a matrix.Dense[T]) int {
 	n, width := a.Rows, min(a.Rows, panelWidth)
-	w.scratch, w.indices = resized(w.scratch, n*(n+width+1)+width), resized(w.indices, 2*n)
+	w.scratch, w.indices = slice.Resized(w.scratch, n*(n+width+1)+width), slice.Resized(w.indices, 2*n)
 	e := elimination[T]{
 		worker:      w,
 		work:        matrix.Dense[T]{Rows: n, Cols: n, Data: w.scratch[:n*n]},

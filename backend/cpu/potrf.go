@@ -6,6 +6,7 @@ import (
 	"github.com/gpumat/gpumat/backend"
 	"github.com/gpumat/gpumat/backend/internal/check"
 	"github.com/gpumat/gpumat/internal/scalar"
+	"github.com/gpumat/gpumat/internal/slice"
 	"github.com/gpumat/gpumat/matrix"
 )
 
@@ -50,7 +51,7 @@ func (w *worker[T]) cholesky(a matrix.Dense[T], uplo backend.Uplo) int {
 // It stops at the first bad pivot, and returns info.
 func (w *worker[T]) factorLower(a matrix.Dense[T]) int {
 	n := a.Rows
-	w.scratch = resized(w.scratch, panelWidth)
+	w.scratch = slice.Resized(w.scratch, panelWidth)
 	for first := 0; first < n; first += panelWidth {
 		end := min(n, first+panelWidth)
 		for j := first; j < end; j++ {

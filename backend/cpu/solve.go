@@ -6,6 +6,7 @@ import (
 	"github.com/gpumat/gpumat/backend"
 	"github.com/gpumat/gpumat/backend/internal/check"
 	"github.com/gpumat/gpumat/internal/scalar"
+	"github.com/gpumat/gpumat/internal/slice"
 	"github.com/gpumat/gpumat/matrix"
 )
 
@@ -46,7 +47,7 @@ func solveGeneral[T matrix.Scalar](ctx context.Context, d device, a *matrix.Batc
 		default:
 			f := w.square(m.Rows)
 			copyShifted(f, m, shift)
-			w.pivots = resized(w.pivots, m.Rows)
+			w.pivots = slice.Resized(w.pivots, m.Rows)
 			if info = w.factor(f, w.pivots); info == 0 {
 				w.solveFactors(f, w.pivots, x)
 			}

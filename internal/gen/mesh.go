@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/gpumat/gpumat/internal/slice"
 )
 
 // meshLinks bounds the edges of a mesh for each point: 3 along the axes, 3 across faces and 1 through a cell.
@@ -45,9 +47,7 @@ func newMesh(n int, seed uint64) mesh {
 		start[edge[0]+2]++
 		start[edge[1]+2]++
 	}
-	for p := 1; p < len(start); p++ {
-		start[p] += start[p-1]
-	}
+	slice.Accumulate(start)
 	for _, edge := range edges {
 		for end, p := range edge {
 			adjacent[start[p+1]] = edge[1-end]

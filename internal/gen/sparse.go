@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpumat/gpumat/internal/parallel"
 	"github.com/gpumat/gpumat/internal/scalar"
+	"github.com/gpumat/gpumat/internal/slice"
 	"github.com/gpumat/gpumat/matrix"
 )
 
@@ -66,9 +67,7 @@ func (s Sparse) Structure(ctx context.Context) (matrix.Pattern, error) {
 			pieces[i] = columns
 		}
 	})
-	for row := range rows {
-		p.RowPtr[row+1] += p.RowPtr[row]
-	}
+	slice.Accumulate(p.RowPtr)
 	if p.ColIdx = slices.Concat(pieces...); s.Upper {
 		rotate(p)
 	}

@@ -1,9 +1,8 @@
 package pipeline
 
 import (
-	"slices"
-
 	"github.com/gpumat/gpumat/backend"
+	"github.com/gpumat/gpumat/internal/slice"
 	"github.com/gpumat/gpumat/matrix"
 )
 
@@ -32,9 +31,6 @@ type member[T matrix.Scalar] struct {
 	offset, top int // the elements and the rows of the matrices before it
 	results     *target[T]
 }
-
-// resized returns s with length n, in place if it has room. The contents are arbitrary.
-func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 // pieceOf returns the piece that starts at row top, of some that lie back to back.
 func pieceOf[T matrix.Scalar](data []T, top, rows, cols int) matrix.Dense[T] {
@@ -68,7 +64,7 @@ func (c *chunk[T]) load() *matrix.Batch[T] {
 // loadSides returns a copy of the right-hand sides, and room for the solutions. Without shifts,
 // they are the same.
 func (c *chunk[T]) loadSides() (b, x matrix.Dense[T]) {
-	c.b = pieceOf(resized(c.b.Data, len(c.sides)), 0, c.rows, c.cols)
+	c.b = pieceOf(slice.Resized(c.b.Data, len(c.sides)), 0, c.rows, c.cols)
 	for _, m := range c.members {
 		side := pieceOf(c.sides, m.top, m.order, c.cols)
 		for j := range c.cols {
@@ -78,7 +74,7 @@ func (c *chunk[T]) loadSides() (b, x matrix.Dense[T]) {
 	if len(c.shifts) == 0 {
 		c.x = c.b
 	} else {
-		c.x = pieceOf(resized(c.x.Data, len(c.sides)*c.each()), 0, c.rows*c.each(), c.cols)
+		c.x = pieceOf(slice.Resized(c.x.Data, len(c.sides)*c.each()), 0, c.rows*c.each(), c.cols)
 	}
 	return c.b, c.x
 }
@@ -88,7 +84,7 @@ func (c *chunk[T]) splitSolutions() {
 	if c.cols <= 1 { // they already are
 		return
 	}
-	c.solutions = resized(c.solutions, len(c.x.Data))
+	c.solutions = slice.Resized(c.solutions, len(c.x.Data))
 	for i := range c.len() {
 		r := c.result(i)
 		for j, x := 0, r.output(); j < c.cols; j++ {

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/gpumat/gpumat/internal/scalar"
+	"github.com/gpumat/gpumat/internal/slice"
 	"github.com/gpumat/gpumat/matrix"
 )
 
@@ -78,6 +79,6 @@ func (s *scratch[T]) with(n int, use func(matrix.Dense[T]) float64) float64 {
 		memory = new([]T)
 	}
 	defer s.pool.Put(memory)
-	*memory = resized(*memory, n*n)
+	*memory = slice.Resized(*memory, n*n)
 	return use(pieceOf(*memory, 0, n, n))
 }

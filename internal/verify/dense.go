@@ -8,7 +8,6 @@ package verify
 import (
 	"context"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/gonum"
@@ -16,6 +15,7 @@ import (
 	"github.com/gpumat/gpumat/backend"
 	"github.com/gpumat/gpumat/internal/parallel"
 	"github.com/gpumat/gpumat/internal/scalar"
+	"github.com/gpumat/gpumat/internal/slice"
 	"github.com/gpumat/gpumat/matrix"
 )
 
@@ -50,8 +50,7 @@ type wide interface{ float64 | complex128 }
 
 // room returns so many numbers with arbitrary values, which last until the next call.
 func room[W wide](w *Workspace, count int) []W {
-	size := count * scalar.Size[W]() / 8
-	w.memory = slices.Grow(w.memory[:0], size)[:size]
+	w.memory = slice.Resized(w.memory, count*scalar.Size[W]()/8)
 	return scalar.Reinterpret[W](w.memory)
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gpumat/gpumat/backend"
+	"github.com/gpumat/gpumat/internal/slice"
 	"github.com/gpumat/gpumat/matrix"
 )
 
@@ -69,7 +70,7 @@ func NewGraph(p matrix.Pattern, opts backend.TriangularOptions) *Graph {
 
 	start := make([]int32, rows+2)
 	eachLink(func(row int32, _ Link) { start[row+2]++ })
-	accumulate(start)
+	slice.Accumulate(start)
 	g.Links = make([]Link, start[rows+1])
 	eachLink(func(row int32, link Link) {
 		g.Links[start[row+1]] = link
@@ -82,12 +83,6 @@ func NewGraph(p matrix.Pattern, opts backend.TriangularOptions) *Graph {
 		}
 	}
 	return g
-}
-
-func accumulate(counts []int32) {
-	for i := 1; i < len(counts); i++ {
-		counts[i] += counts[i-1]
-	}
 }
 
 // Rows returns the number of block rows.
@@ -119,7 +114,7 @@ func (g *Graph) Levels() (order, start []int32) {
 	for _, l := range level {
 		start[l+2]++
 	}
-	accumulate(start)
+	slice.Accumulate(start)
 	order = make([]int32, g.Rows())
 	for row, l := range level {
 		order[start[l+1]] = int32(row)
