@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/gpumat/gpumat/internal/parallel"
-	"github.com/gpumat/gpumat/matrix"
 )
 
 // Worst is the largest of some ratios, where NaN is larger than any number.
@@ -46,16 +45,4 @@ func Each(ctx context.Context, threads, count int, check func(w *Workspace, i in
 		idle = append(idle, w)
 	})
 	return worst, err
-}
-
-// Batch applies check to every result whose info is 0.
-func Batch[T matrix.Scalar](ctx context.Context, threads int, inputs, results *matrix.Batch[T], info []int32,
-	check func(w *Workspace, input, result matrix.Dense[T]) float64,
-) (Worst, error) {
-	return Each(ctx, threads, len(info), func(w *Workspace, i int) float64 {
-		if info[i] != 0 {
-			return 0
-		}
-		return check(w, inputs.At(i), results.At(i))
-	})
 }

@@ -71,7 +71,7 @@ func TestResultsThatAreNotFiniteFail(t *testing.T) {
 	}
 }
 
-func TestBatchFindsTheWorstSuccess(t *testing.T) {
+func TestEachFindsTheWorstSuccess(t *testing.T) {
 	inputs, results, info := matrix.NewBatch[complex64](200, 4), matrix.NewBatch[complex64](200, 4), []int32{0, 1, 0, 0}
 	for m := range 4 {
 		for i := range 200 {
@@ -81,7 +81,13 @@ func TestBatchFindsTheWorstSuccess(t *testing.T) {
 	}
 	results.At(1).Set(0, 0, 100)
 	results.At(2).Set(199, 3, 0.25) // in the last band of rows
-	if worst, err := Batch(t.Context(), 8, inputs, results, info, Inverse); err != nil || worst.Index != 2 || Passes(worst.Ratio) {
+	check := func(w *Workspace, i int) float64 {
+		if info[i] != 0 {
+			return 0
+		}
+		return Inverse(w, inputs.At(i), results.At(i))
+	}
+	if worst, err := Each(t.Context(), 8, len(info), check); err != nil || worst.Index != 2 || Passes(worst.Ratio) {
 		t.Errorf("got %+v, %v", worst, err)
 	}
 }
