@@ -25,7 +25,7 @@ func (v *inverse[T]) invert(be backend.Backend, c *chunk[T]) (outcome backend.Re
 			for i := from; i < to; i++ {
 				m := &c.members[i]
 				for j, a := 0, c.matrix(m); j < m.order; j++ {
-					sums[m.top+j] = absSum(a.Col(j)[:j]) + absSum(a.Col(j)[j+1:])
+					sums[m.top+j] = scalar.AbsSum(a.Col(j)[:j]) + scalar.AbsSum(a.Col(j)[j+1:])
 				}
 			}
 		})
@@ -52,13 +52,6 @@ func (v *inverse[T]) invert(be backend.Backend, c *chunk[T]) (outcome backend.Re
 	return outcome, rconds, err
 }
 
-func absSum[T matrix.Scalar](values []T) (sum float64) {
-	for _, x := range values {
-		sum += scalar.Abs(x)
-	}
-	return sum
-}
-
 // condition returns ‖A‖₁‖A⁻¹‖₁. If only the warning needs it, a bound that rules that out will do.
 func (v *inverse[T]) condition(w *verify.Workspace, r result[T], offDiagonal []float64) float64 {
 	a, inverseNorm := r.input(), verify.Norm(r.square())
@@ -72,7 +65,7 @@ func (v *inverse[T]) condition(w *verify.Workspace, r result[T], offDiagonal []f
 	if v.RCond == "" { // ‖L‖‖U‖ takes O(n²), and P·L·U takes O(n³)
 		var l, u float64
 		for j := range a.Cols {
-			l, u = max(l, 1+absSum(a.Col(j)[j+1:])), max(u, absSum(a.Col(j)[:j+1]))
+			l, u = max(l, 1+scalar.AbsSum(a.Col(j)[j+1:])), max(u, scalar.AbsSum(a.Col(j)[:j+1]))
 		}
 		if bound := l * u * inverseNorm; 1/bound >= 2*scalar.Roundoff[T]() {
 			return bound
@@ -103,11 +96,10 @@ func (v *inverse[T]) rescale(be backend.Backend, c *chunk[T]) error {
 func balanced[T matrix.Scalar](r result[T], factors bool) *chunk[T] {
 	a, sigma := r.input().Clone(), scalar.Widen(r.sigma())
 	scales := func(e int) bool { return !factors || e%a.Rows <= e/a.Rows }
-	part := func(z complex128) float64 { return max(math.Abs(real(z)), math.Abs(imag(z))) }
-	largest := part(sigma)
-	for e, x := range a.Data {
+	largest := scalar.LargestPart([]complex128{sigma})
+	for e := range a.Data {
 		if scales(e) {
-			largest = max(largest, part(scalar.Widen(x)))
+			largest = max(largest, scalar.LargestPart(a.Data[e:e+1]))
 		}
 	}
 	_, exponent := math.Frexp(largest)

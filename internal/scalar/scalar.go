@@ -107,6 +107,23 @@ func Abs[T Number](x T) float64 {
 	return math.Hypot(re, im)
 }
 
+// AbsSum returns the sum of the magnitudes.
+func AbsSum[T Number](values []T) (sum float64) {
+	for _, x := range values {
+		sum += Abs(x)
+	}
+	return sum
+}
+
+// LargestPart returns the largest magnitude of a real or imaginary part.
+func LargestPart[T Number](values []T) (largest float64) {
+	for _, x := range values {
+		z := Widen(x)
+		largest = max(largest, math.Abs(real(z)), math.Abs(imag(z)))
+	}
+	return largest
+}
+
 // NaN returns a T whose every part is NaN.
 func NaN[T Number]() T { return From[T](complex(math.NaN(), math.NaN())) }
 

@@ -64,11 +64,7 @@ func three[W wide](w *Workspace, n int) (a, b, c matrix.Dense[W]) {
 // Norm returns the 1-norm of a.
 func Norm[T matrix.Scalar](a matrix.Dense[T]) (norm float64) {
 	for j := range a.Cols {
-		sum := 0.0
-		for _, x := range a.Col(j) {
-			sum += scalar.Abs(x)
-		}
-		norm = max(norm, sum)
+		norm = max(norm, scalar.AbsSum(a.Col(j)))
 	}
 	return norm
 }
@@ -78,15 +74,6 @@ func Norm[T matrix.Scalar](a matrix.Dense[T]) (norm float64) {
 func balance(x float64) float64 {
 	_, exponent := math.Frexp(x)
 	return math.Ldexp(1, -min(max(exponent, -1000), 1000)&^1)
-}
-
-// largestPart returns the largest magnitude of a real or imaginary part.
-func largestPart[T matrix.Scalar](values []T) (largest float64) {
-	for _, x := range values {
-		z := scalar.Widen(x)
-		largest = max(largest, math.Abs(real(z)), math.Abs(imag(z)))
-	}
-	return largest
 }
 
 // scaled returns s·x.
@@ -167,7 +154,7 @@ func multiplyByUpper[W wide](w *Workspace, b, u matrix.Dense[W]) {
 
 // Inverse returns ‖I - X·A‖/(n‖A‖‖X‖ε).
 func Inverse[T matrix.Scalar](w *Workspace, a, inverse matrix.Dense[T]) float64 {
-	n, s := a.Rows, balance(largestPart(a.Data))
+	n, s := a.Rows, balance(scalar.LargestPart(a.Data))
 	wideA, x, residual := three[complex128](w, n)
 	for e := range a.Data {
 		wideA.Data[e], x.Data[e] = scaled[complex128](a.Data[e], s), scaled[complex128](inverse.Data[e], 1/s)

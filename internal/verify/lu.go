@@ -9,7 +9,7 @@ import (
 
 // LU returns ‖P·L·U - A‖/(n‖A‖ε), for packed factors and their 1-based interchanges.
 func LU[T matrix.Scalar](w *Workspace, a, factors matrix.Dense[T], pivots []int32) float64 {
-	s := balance(largestPart(a.Data))
+	s := balance(scalar.LargestPart(a.Data))
 	residual, wideA := product(w, factors, pivots, s)
 	for e, x := range a.Data {
 		wideA.Data[e] = scaled[complex128](x, s)
@@ -22,7 +22,7 @@ func LU[T matrix.Scalar](w *Workspace, a, factors matrix.Dense[T], pivots []int3
 func Product[T matrix.Scalar](w *Workspace, factors matrix.Dense[T], pivots []int32, into matrix.Dense[T]) {
 	largest := 0.0
 	for j := range factors.Cols {
-		largest = max(largest, largestPart(factors.Col(j)[:j+1]))
+		largest = max(largest, scalar.LargestPart(factors.Col(j)[:j+1]))
 	}
 	s := balance(largest)
 	plu, _ := product(w, factors, pivots, s)

@@ -19,7 +19,7 @@ type Shifted[T matrix.Scalar] struct {
 func NewShifted[T matrix.Scalar](h matrix.Dense[T]) *Shifted[T] {
 	upper, largest := func(j int) []T { return h.Col(j)[:min(h.Rows, j+2)] }, 0.0
 	for j := range h.Cols {
-		largest = max(largest, largestPart(upper(j)))
+		largest = max(largest, scalar.LargestPart(upper(j)))
 	}
 	s := &Shifted[T]{scale: balance(largest)}
 	for j := range h.Cols {

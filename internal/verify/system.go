@@ -13,7 +13,7 @@ import (
 
 // System returns the largest ‖b - A·x‖/(n‖A‖‖x‖ε) over the columns.
 func System[T matrix.Scalar](w *Workspace, a, b, x matrix.Dense[T]) float64 {
-	n, s := a.Rows, balance(largestPart(a.Data))
+	n, s := a.Rows, balance(scalar.LargestPart(a.Data))
 	if n == 0 {
 		return 0
 	}
@@ -36,7 +36,7 @@ func worstColumn[T matrix.Scalar](b, x matrix.Dense[T], s, norm float64, spare [
 	residual := matrix.Dense[complex128]{Rows: n, Cols: 1, Data: spare[n:]}
 	var worst Worst
 	for j := range x.Cols {
-		t := balance(largestPart(x.Col(j)))
+		t := balance(scalar.LargestPart(x.Col(j)))
 		both := math.Ilogb(s) + math.Ilogb(t) // s·t may be out of range
 		for i, v := range x.Col(j) {
 			z := scalar.Widen(b.At(i, j))
