@@ -46,16 +46,7 @@ struct Team {
         above[k] = mirror[k] >= 0 ? f.a.values[at(mirror[k])] : T{};
         inverse[k] = column[k] >= 0 ? peek(f.inverses + at(column[k])) : T{};
       }
-      for (;;) {
-        bool waiting[kLinks], any = false;
-#pragma unroll
-        for (int k = 0; k < kLinks; k++) any |= waiting[k] = pending(inverse[k]);
-        if (!__any_sync(kWholeWarp, any)) break;
-#pragma unroll
-        for (int k = 0; k < kLinks; k++) {
-          if (waiting[k]) inverse[k] = peek(f.inverses + at(column[k]));
-        }
-      }
+      awaitAll(inverse, [&](int k) { return f.inverses + at(column[k]); });
 #pragma unroll
       for (int k = 0; k < kLinks; k++) left[k] = subProduct(T{}, negate(left[k]), inverse[k]);
 #pragma unroll

@@ -11,6 +11,7 @@
 // All results are also published in `solved`, which starts as all one bits.
 
 #include "ilu_sweep.cuh"
+#include "turns.cuh"
 
 template <class T>
 struct Triangle {
@@ -24,12 +25,6 @@ struct Triangle {
   T *x, *solved;  // x may be b
 };
 
-// held makes the compiler work out a value now, and not when time is short.
-INLINE unsigned held(unsigned x) {
-  asm volatile("" : "+r"(x));
-  return x;
-}
-
 // These take an address within shared memory, which the compiler would otherwise work out at each use.
 INLINE void readShared(float& x, unsigned at) { asm volatile("ld.shared.f32 %0, [%1];" : "=f"(x) : "r"(at) : "memory"); }
 INLINE void readShared(double& x, unsigned at) { asm volatile("ld.shared.f64 %0, [%1];" : "=d"(x) : "r"(at) : "memory"); }
@@ -39,10 +34,6 @@ template <class F>
 INLINE void readShared(Complex<F>& x, unsigned at) { readShared(x.re, at), readShared(x.im, at + sizeof(F)); }
 template <class F>
 INLINE void writeShared(unsigned at, Complex<F> x) { writeShared(at, x.re), writeShared(at + sizeof(F), x.im); }
-
-// A warp that waits at a barrier goes on once so many threads have waited or arrived there.
-INLINE void waitAt(unsigned barrier, unsigned threads) { asm volatile("bar.sync %0, %1;" : : "r"(barrier), "r"(threads) : "memory"); }
-INLINE void arriveAt(unsigned barrier, unsigned threads) { asm volatile("bar.arrive %0, %1;" : : "r"(barrier), "r"(threads) : "memory"); }
 
 template <class T, int B, int K>
 struct Sweep {
@@ -54,6 +45,9 @@ struct Sweep {
   // The lanes that are left over copy the last, but store nothing.
   const bool isSpare = threadIdx.x % 32 >= kLanes;
   const unsigned lane = held(min(threadIdx.x % 32, kLanes - 1)), r = held(lane % B);
+
+  const unsigned warp = __shfl_sync(kWholeWarp, threadIdx.x / 32, 0), group = warp / t.width;
+  Turns turns{group, unsigned(t.groups), t.width * 32u};
 
   T a[K][B], y[K], sum;
 
@@ -72,18 +66,7 @@ struct Sweep {
     for (int k = 0; k < K; k++) y[k] = sources[k] >= 0 ? peek(published(sources[k])) : T{};
   }
 
-  INLINE void await(const int* sources) {
-    for (;;) {
-      bool waiting[K], any = false;
-#pragma unroll
-      for (int k = 0; k < K; k++) any |= waiting[k] = pending(y[k]);
-      if (!__any_sync(kWholeWarp, any)) return;
-#pragma unroll
-      for (int k = 0; k < K; k++) {
-        if (waiting[k]) y[k] = peek(published(sources[k]));
-      }
-    }
-  }
+  INLINE void await(const int* sources) { awaitAll(y, [&](int k) { return published(sources[k]); }); }
 
   // subtract takes the loaded links' products from the sum. The lane j before this one has its row in slot j.
   INLINE void subtract() {
@@ -156,18 +139,11 @@ struct Sweep {
     if (3 * t.groups < stepsLeft && r == 0) prefetch(nextSlot + 2 * t.groups * t.width * kRoom);
   }
 
-  // Each group waits at a barrier of its own. All the others arrive there, since it may read what any of them wrote.
-  INLINE unsigned barrierOf(unsigned group) const { return 1 + (group < t.groups ? group : group - t.groups); }
-
   INLINE void solve(int tile) {
-    const unsigned warp = __shfl_sync(kWholeWarp, threadIdx.x / 32, 0), group = warp / t.width;
     const int steps = t.tileStarts[tile + 1] - t.tileStarts[tile];
-    const unsigned nextBarrier = barrierOf(group + 1), meeting = blockDim.x;
     const Slot* slots = t.slots + ((size_t(t.tileStarts[tile]) * t.width + warp) * kRoom + lane / B);
     Slot coming = group < steps ? *slots : Slot{};
 
-#pragma unroll 1
-    for (int earlier = 0; earlier < min(int(group), steps); earlier++) arriveAt(barrierOf(earlier), meeting);
 #pragma unroll 1
     for (int step = group; step < steps; step += t.groups) {
       const Slot slot = coming;
@@ -183,7 +159,7 @@ struct Sweep {
       const unsigned to = ringAddress(unsigned(slot.result) % (kRing * B));
       const unsigned slices = groupMax<32>(slot.reach());
 
-      waitAt(1 + group, meeting);
+      if (step > 0) turns.wait();
 #pragma unroll
       for (int k = 0; k < K; k++) {
         if (unsigned(slot.sources[k]) > unsigned(Slot::kNone)) readShared(y[k], from[k]);
@@ -194,11 +170,9 @@ struct Sweep {
         if (const T other = fromLane(sum, lane + d * B); d < slot.reach()) sum = add(sum, other);
       }
       if (isResult) writeShared(to, sum);
-      if (step + 1 < steps) arriveAt(nextBarrier, meeting);
+      if (step + 1 < steps) turns.pass();
 
       if (isResult) publish(published(slot.result), finished(sum));
-#pragma unroll 1
-      for (int later = 2; later < min(t.groups, steps - step); later++) arriveAt(barrierOf(group + later), meeting);
       if (isUnknown) t.x[slot.unknown + r] = sum;
     }
   }
