@@ -67,7 +67,7 @@ func (s *solver) solveKernel(j *gpu.Job, columns int) (f driver.Function, width 
 	switch {
 	case s.class == nil:
 		f, tasksEach = kernel(j, "bsrsv_wide", "bsrsv_wide_"+s.Letter()), 1
-		shape.Threads, shape.Shared = min(shape.Threads, roundUp(s.blockSize, warpSize)), 2*s.blockSize*s.Size()
+		shape.Threads, shape.Shared = min(shape.Threads, roundUp(s.blockSize, warpSize)), 2*roundUp(s.blockSize, 4)*s.Size()
 	case columns == 1 || s.class[2] == 0:
 		f = kernel(j, "bsrsv_narrow", fmt.Sprint("bsrsv_one_", s.Letter(), s.class[0]))
 	default:

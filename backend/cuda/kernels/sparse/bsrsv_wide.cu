@@ -1,7 +1,8 @@
 // The block triangular solve for any block size. bsrsv_solve.cuh describes the method.
 //
 // A thread block takes one node and one column. Its sums, and the unknowns that it awaits, pass
-// through two vectors of `size` elements in shared memory.
+// through two vectors of `size` elements in shared memory. Each is padded to a multiple of four, since the
+// compiler's 16-byte loads read past the end of one.
 
 #include "bsrsv_solve.cuh"
 
@@ -10,7 +11,7 @@ INLINE void solveNode(const Solve<T, 1>& p, const int* sources, size_t position,
   const System<T>& s = p.s;
   const Node node = s.nodes[position];
   const int size = s.size, height = node.row < 0 ? size : s.height(node.row);
-  T *const sum = dynamicShared<T>(), *const y = sum + size;
+  T *const sum = dynamicShared<T>(), *const y = sum + (size + 3) / 4 * 4;
   Row<T, 1>* solved = p.solved + size_t(column) * s.positions * size;
   auto forRows = [&](int from, int to, auto visit) {
     for (int r = from + threadIdx.x; r < to; r += blockDim.x) visit(r);
