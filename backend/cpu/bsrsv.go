@@ -11,6 +11,7 @@ import (
 	"github.com/gpumat/gpumat/backend/internal/triangle"
 	"github.com/gpumat/gpumat/internal/base/parallel"
 	"github.com/gpumat/gpumat/internal/base/scalar"
+	"github.com/gpumat/gpumat/internal/base/slice"
 	"github.com/gpumat/gpumat/matrix"
 )
 
@@ -97,7 +98,7 @@ func copyBlockOp[T matrix.Scalar](dst, src []T, size int, turns, conjugates bool
 	block := matrix.Dense[T]{Rows: size, Cols: size, Data: dst[:size*size]}
 	copy(block.Data, src)
 	if turns {
-		transpose(block)
+		slice.TransposeSquare(block.Data, block.Rows)
 	}
 	if conjugates {
 		for e, x := range block.Data {

@@ -92,10 +92,10 @@ func (w *worker[T]) factorTriangle(a matrix.Dense[T]) int {
 
 func (w *worker[T]) transpose(a matrix.Dense[T]) {
 	if a.Rows <= choleskyPanel {
-		transpose(a)
+		slice.TransposeSquare(a.Data, a.Rows)
 		return
 	}
-	w.spread(a.Rows, transposeStrip, len(a.Data)*leafWidth, func(_ *worker[T], top, _ int) { transposeRows(a, top) })
+	w.spread(a.Rows, slice.Strip, len(a.Data)*leafWidth, func(_ *worker[T], top, _ int) { slice.TransposeStrip(a.Data, a.Rows, top) })
 }
 
 // factorLower computes A = L·Lᴴ, right-looking between panels. It stops at the first bad pivot, and

@@ -3,6 +3,7 @@ package cpu
 import (
 	"github.com/gpumat/gpumat/backend"
 	"github.com/gpumat/gpumat/internal/base/scalar"
+	"github.com/gpumat/gpumat/internal/base/slice"
 	"github.com/gpumat/gpumat/matrix"
 )
 
@@ -58,8 +59,8 @@ func (p *planner[T]) substituteCholesky(w *worker[T], s *system[T]) {
 // bothFactors puts L and Lᴴ in f, which may be the factor's own matrix, so that both are read by columns.
 func (w *worker[T]) bothFactors(f view[T], factor matrix.Dense[T], uplo backend.Uplo) {
 	n, isComplex := factor.Rows, scalar.IsComplex[T]()
-	for top := 0; top < n && (top == 0 || !w.cancelled()); top += transposeStrip {
-		bottom := min(n, top+transposeStrip)
+	for top := 0; top < n && (top == 0 || !w.cancelled()); top += slice.Strip {
+		bottom := min(n, top+slice.Strip)
 		for j := range n {
 			from, to := max(top, j), bottom
 			if uplo == backend.Upper {

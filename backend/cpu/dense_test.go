@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/gpumat/gpumat/backend"
 	"github.com/gpumat/gpumat/internal/base/scalar"
+	"github.com/gpumat/gpumat/internal/base/slice"
 	"github.com/gpumat/gpumat/internal/numeric/gen"
 	"github.com/gpumat/gpumat/matrix"
 )
@@ -172,6 +174,32 @@ func largeOrder[T matrix.Scalar](t *testing.T) {
 				if !(scalar.Abs(residual) <= float64(n)*scalar.Roundoff[T]()*size) {
 					t.Fatalf("%s: residual (%d, %d) is %v, of %v", op.name, i, c, residual, size)
 				}
+			}
+		}
+	}
+}
+
+// A matrix that is inverted where it lies has its rows and columns put in order there too. This one is a
+// shuffled bidiagonal matrix, whose inverse is exact.
+func TestInverseInPlace(t *testing.T) {
+	const n = 1027 // with no whole number of vectors in a column
+	if n*n < fitting[complex128](slice.Large) {
+		t.Fatal("the matrix would be copied")
+	}
+	rows, batch := rand.New(rand.NewPCG(1, 2)).Perm(n), matrix.NewBatch[complex128](n, 1)
+	a := batch.At(0)
+	for i, row := range rows {
+		if a.Set(row, i, 2i); i > 0 {
+			a.Set(row, i-1, -2i)
+		}
+	}
+	if result, err := New(3).Invert(t.Context(), batch, backend.GeneralOptions{}); err != nil || result.Info[0] != 0 {
+		t.Fatal(result.Info, err)
+	}
+	for j, row := range rows {
+		for i, got := range a.Col(row) {
+			if want := map[bool]complex128{true: -0.5i}[i >= j]; got != want {
+				t.Fatalf("element (%d, %d) is %v, want %v", i, row, got, want)
 			}
 		}
 	}

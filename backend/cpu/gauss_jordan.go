@@ -32,13 +32,18 @@ func (w *worker[T]) gaussJordan(a matrix.Dense[T]) int {
 		width *= 2
 	}
 	e := &w.elimination
-	e.n, e.height = n, padded[T](n)
-	e.work, e.multipliers = carve(&w.whole, n, n), carve(&w.panel, n, width+2)
+	e.n, e.height, e.work, e.multipliers = n, n, viewOf(a), carve(&w.panel, n, width+2)
+	inPlace := n*n >= fitting[T](slice.Large)
+	if inPlace {
+		defer func() { e.work = view[T]{} }() // the worker outlives the call
+	} else {
+		e.height, e.work = padded[T](n), carve(&w.whole, n, n)
+		copyBlock(n, n, e.work, viewOf(a))
+	}
 	e.overPivots, e.pivotRow = e.multipliers.col(width, e.height), e.multipliers.col(width+1, n)
 	w.pivots = slice.Resized(w.pivots, n)
 	e.rowOfStep, e.stepOfRow = w.identity(n), w.pivots
 	copy(e.stepOfRow, e.rowOfStep)
-	copyBlock(n, n, e.work, viewOf(a))
 	if e.height > n {
 		fillBlock(e.height-n, n, e.work.from(n, 0), 0) // leftovers could be subnormal, and so slow
 	}
@@ -54,9 +59,12 @@ func (w *worker[T]) gaussJordan(a matrix.Dense[T]) int {
 			}
 		}
 	}
-	if n <= smallOrder {
+	switch {
+	case n <= smallOrder:
 		w.storeInverse(e, a, 0, n)
-	} else {
+	case inPlace:
+		w.arrangeInverse(e, a)
+	default:
 		w.spread(n, leafWidth, n*n*leafWidth, func(w *worker[T], from, to int) { w.storeInverse(e, a, from, to) })
 	}
 	return 0
@@ -70,6 +78,32 @@ func (w *worker[T]) storeInverse(e *elimination[T], a matrix.Dense[T], from, to 
 		for i, row := range e.rowOfStep {
 			target[i] = source[row]
 		}
+	}
+}
+
+// arrangeInverse is storeInverse for all the columns, where the work is a itself.
+func (w *worker[T]) arrangeInverse(e *elimination[T], a matrix.Dense[T]) {
+	w.spread(e.n, leafWidth, e.n*e.n*leafWidth, func(w *worker[T], from, to int) {
+		scaled := carve(&w.strip, e.n, 1)
+		for k := from; k < to; k++ {
+			w.multiply(e.n, 1, scaled, e.work.from(0, k), e.overPivots, 1)
+			column := a.Col(k)
+			for i, row := range e.rowOfStep {
+				column[i] = scaled.data[row]
+			}
+		}
+	})
+	// Each exchange sends the column at k to its place.
+	for k, places := 0, e.rowOfStep; k < e.n; {
+		to := int(places[k])
+		if to == k {
+			k++
+			continue
+		}
+		copy(e.pivotRow, a.Col(to))
+		copy(a.Col(to), a.Col(k))
+		copy(a.Col(k), e.pivotRow)
+		places[k], places[to] = places[to], places[k]
 	}
 }
 

@@ -75,25 +75,3 @@ func exchangeRows[T any](n int, a view[T], i, k int) {
 		i, k = i+a.lead, k+a.lead
 	}
 }
-
-// transposeStrip is how many rows a transposition takes at once, each from its own cache line.
-// Those lines may all fall in one set.
-const transposeStrip = 4
-
-func transpose[T matrix.Scalar](a matrix.Dense[T]) {
-	for top := 0; top < a.Rows; top += transposeStrip {
-		transposeRows(a, top)
-	}
-}
-
-// transposeRows swaps a strip of the upper triangle with its mirror image.
-func transposeRows[T matrix.Scalar](a matrix.Dense[T], top int) {
-	n, data := a.Rows, a.Data
-	for j := top + 1; j < n; j++ {
-		upper, lower := data[j*n+top:j*n+min(j, top+transposeStrip)], top*n+j
-		for i := range upper {
-			upper[i], data[lower] = data[lower], upper[i]
-			lower += n
-		}
-	}
-}

@@ -61,12 +61,12 @@ func TestClaimsPastMemoryAreRefused(t *testing.T) {
 	shortage := regexp.MustCompile(`\Aerror: .* needs about [0-9.]+ [GTPE]iB of memory, but only [0-9.]+ [MG]iB is left of the .*\nhint: .*\n\z`)
 	for command, want := range map[string]string{
 		"gpumat potrf-batched n32768":                          "n32768:1: this 32768×32768 matrix needs about 16 GiB",
-		"gpumat zinverse n32768":                               "48 GiB",
+		"gpumat zinverse n32768":                               "32 GiB",
 		"gpumat zinverse n32768 --lu --precision single":       "16 GiB",
 		"gzip -c n32768 | gpumat potrf-batched":                "16 GiB",
 		"cat array | gpumat potrf-batched":                     "--precision single",
 		"cat symmetric | gpumat potrf-batched":                 "32768×32768",
-		"cat square.npy | gpumat potrf-batched":                "24.1 GiB",
+		"cat square.npy | gpumat potrf-batched":                "16.1 GiB",
 		"cat square.npy | gpumat potrf-batched --block-size 2": "32768×32768",
 		"cat fortran.npy | gpumat zinverse":                    "in C order",
 		"cat tall-array | gpumat potrf-batched --stacked":      "a wide stack",

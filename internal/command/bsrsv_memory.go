@@ -66,7 +66,7 @@ func (s systemNeed[T]) blockRows() int {
 	return matrix.Pattern{Order: s.in.Header.Rows, BlockSize: s.BlockSize}.BlockRows()
 }
 
-// assembly returns the bytes of the right-hand side, the BSR matrix and the reference for --verify.
+// assembly returns the bytes of the right-hand side, the BSR matrix and the vectors of --verify.
 func (s systemNeed[T]) assembly(entries, blocks int) float64 {
 	order := s.in.Header.Rows
 	bytes := batchio.Bytes[T](order, 1)
@@ -77,7 +77,7 @@ func (s systemNeed[T]) assembly(entries, blocks int) float64 {
 		bytes += batchio.Bytes[T](order, s.cols)
 	}
 	if s.Verify {
-		bytes += verify.TriangleBytes[T](order, entries)
+		bytes += verify.TriangleBytes(order, s.cols)
 	}
 	return bytes + float64(4*entries+4*blocks+12*s.blockRows()) + batchio.Bytes[T](blocks, s.BlockSize*s.BlockSize)
 }

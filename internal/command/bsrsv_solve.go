@@ -53,15 +53,9 @@ func solveSystem[T matrix.Scalar](r *pipeline.Job, s bsrsv, in, rhs *batchio.Inp
 	}
 	stop()
 
-	var reference *verify.Triangle[T]
 	x := b
 	if r.Verify || !r.Unchecked {
 		x = b.Clone()
-	}
-	if r.Verify {
-		stop := pipeline.Clock(&r.Spent.Verify)
-		reference = verify.NewTriangle(entries.Rows, s.BlockSize, slices.Values(entries.Entries), s.TriangularOptions)
-		stop()
 	}
 	stop = pipeline.Clock(&r.Spent.Read)
 	a, err := structure.Assemble(entries, s.BlockSize, func(int) error { return nil }) // checkEntries has counted the blocks
@@ -99,7 +93,7 @@ func solveSystem[T matrix.Scalar](r *pipeline.Job, s bsrsv, in, rhs *batchio.Inp
 	}
 	if r.Verify && info == 0 {
 		stop := pipeline.Clock(&r.Spent.Verify)
-		r.Verified(at, reference.Solve(s.Alpha, b, x).Ratio)
+		r.Verified(at, verify.NewTriangle(a.Order, a.BlockSize, a.Entries(), s.TriangularOptions).Solve(s.Alpha, b, x).Ratio)
 		stop()
 	}
 	return batchio.Write(r.Sink, []batchio.Run[T]{{Target: batchio.Only[T](r.Sink, solution), Count: 1, Rows: x.Rows, Cols: x.Cols, Data: x.Data}})

@@ -2,6 +2,7 @@ package command
 
 import (
 	"github.com/gpumat/gpumat/internal/base/scalar"
+	"github.com/gpumat/gpumat/internal/base/slice"
 	"github.com/gpumat/gpumat/internal/cli/choose"
 	"github.com/gpumat/gpumat/internal/numeric/trust"
 	"github.com/gpumat/gpumat/internal/numeric/verify"
@@ -75,7 +76,10 @@ func (v *elimination[T]) hostBytes(n, r float64) (perMatrix, perResult, perThrea
 		}
 	}
 
-	if v.inverts() || !v.LU && !v.Hessenberg && v.FromLU == "" { // the backend eliminates in a copy
+	switch { // the backend eliminates in a copy
+	case v.writesInverses() && !v.Hessenberg && v.FromLU == "" && !v.findsLogDets():
+		perThread = min(square, slice.Large)
+	case v.inverts() || !v.LU && !v.Hessenberg && v.FromLU == "":
 		perThread = square
 	}
 	switch {

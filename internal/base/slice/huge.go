@@ -10,6 +10,9 @@ import (
 // hugePage is the size of a transparent huge page on amd64.
 const hugePage = 2 << 20
 
+// Large is the bytes from which a matrix is worked on where it lies, though a copy might be a little quicker.
+const Large = 16 << 20
+
 // Huge is make for an array of numbers that may be large and will soon be filled. It asks for huge
 // pages, since faulting memory in a small page at a time is slower than most uses of it.
 func Huge[T any](n int) []T {

@@ -23,6 +23,28 @@ func Accumulate(counts []int32) {
 // Transpose writes the transpose of src, a column-major rows×cols matrix, to dst.
 func Transpose[T any](dst, src []T, rows, cols int) { Gather(dst, src, cols, rows, rows, 1) }
 
+// Strip is how many rows a transposition in place takes at once, each from its own cache line.
+// Those lines may all fall in one set.
+const Strip = 4
+
+// TransposeSquare transposes a matrix of order n in place.
+func TransposeSquare[T any](a []T, n int) {
+	for top := 0; top < n; top += Strip {
+		TransposeStrip(a, n, top)
+	}
+}
+
+// TransposeStrip swaps a strip of the upper triangle with its mirror image. Strips share no element.
+func TransposeStrip[T any](a []T, n, top int) {
+	for j := top + 1; j < n; j++ {
+		upper, lower := a[j*n+top:j*n+min(j, top+Strip)], top*n+j
+		for i := range upper {
+			upper[i], a[lower] = a[lower], upper[i]
+			lower += n
+		}
+	}
+}
+
 // Gather fills dst, a column-major rows×cols matrix, with element (i, j) from src[i*down+j*across].
 func Gather[T any](dst, src []T, rows, cols, down, across int) {
 	if down == 1 {

@@ -60,6 +60,21 @@ func TestContainerDoesNotChangeTheFindings(t *testing.T) {
 	}
 }
 
+// Large matrices give their memory back while they are listed, and the next one reuses it.
+func TestLargeDenseMatrices(t *testing.T) {
+	const n = 1500
+	values := make([]byte, 2*n*n)
+	for e := range values {
+		if i, j := e/n%n, e%n; max(i-j, j-i) <= 200 {
+			values[e] = byte(1 + (i+j)%200)
+		}
+	}
+	s := examined(t, saved("False", "2, 1500, 1500", string(values)))
+	if q := s.Square; s.Nonzeros != 2*(401*n-200*201) || q.Symmetric == no || q.Above != 200 || q.ZeroDiagonal != 0 {
+		t.Errorf("got %+v with %+v", s.findings, q)
+	}
+}
+
 func TestForms(t *testing.T) {
 	for want, others := range map[string][]string{
 		diagonal: {}, lowerTriangular: {"4 1"}, upperTriangular: {"1 2"}, tridiagonal: {"2 1", "3 4"},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/gpumat/gpumat/internal/base/slice"
 	"github.com/gpumat/gpumat/internal/format/batchio"
 	"github.com/gpumat/gpumat/internal/numeric/structure"
 	"github.com/gpumat/gpumat/matrix"
@@ -13,6 +14,8 @@ const (
 	memoryUse, memoryHint = "inspecting", "run with more memory"
 	// chunkElements is how many are read at once, if the pieces are small.
 	chunkElements = 1 << 16
+	// bandColumns is how many of a dense piece are listed together.
+	bandColumns = 128
 )
 
 // layoutOf cuts a document into square pieces if it can. A vector is not taken for a stack.
@@ -45,6 +48,7 @@ type pieces[T matrix.Scalar] struct {
 	source  batchio.Source[T]
 	values  []T
 	entries []matrix.Entry[T]
+	next    []int // for each row, where its next entry goes
 }
 
 // each visits the pieces of the current document, but may leave out those that have no entries.
@@ -57,7 +61,7 @@ func (p *pieces[T]) each(in *batchio.Input, l batchio.Layout, visit func(i int, 
 		return nil
 	}
 	most := max(1, chunkElements/elements)
-	need := batchio.OpenNeed[T](in, l) + float64(most)*(batchio.Bytes[T](l.Order, l.Cols)+batchio.ScratchNeed[T](in, l))
+	need := batchio.OpenNeed[T](in, l) + float64(most)*(batchio.Bytes[T](l.Order, l.Cols)+batchio.ScratchNeed[T](in, l)) + batchio.Bytes[float64](l.Order, 1) // and next
 	if err := in.Afford(need, memoryUse, memoryHint); err != nil {
 		return err
 	}
@@ -75,14 +79,22 @@ func (p *pieces[T]) each(in *batchio.Input, l batchio.Layout, visit func(i int, 
 	return err
 }
 
-// list sets p.entries to the nonzeros, row by row.
+// list sets p.entries to the nonzeros, row by row. It gives back the memory of a large d as it goes.
 func (p *pieces[T]) list(in *batchio.Input, d matrix.Dense[T]) error {
-	nonzeros := 0
-	for _, x := range d.Data {
-		if x != 0 {
-			nonzeros++
+	p.next = slice.Resized(p.next, d.Rows+1)
+	next := p.next
+	clear(next)
+	for j := range d.Cols {
+		for i, x := range d.Col(j) {
+			if x != 0 {
+				next[i+1]++
+			}
 		}
 	}
+	for i := range d.Rows {
+		next[i+1] += next[i]
+	}
+	nonzeros := next[d.Rows]
 	if nonzeros > cap(p.entries) {
 		p.entries = nil
 		if err := in.Afford(batchio.EntryBytes[T](nonzeros)+rowBytes(d.Rows, d.Cols, nonzeros), memoryUse, memoryHint); err != nil {
@@ -90,15 +102,19 @@ func (p *pieces[T]) list(in *batchio.Input, d matrix.Dense[T]) error {
 		}
 		p.entries = make([]matrix.Entry[T], nonzeros)
 	}
-	entries := p.entries[:0]
-	for i := range d.Rows {
-		for j := range d.Cols {
-			if x := d.Data[j*d.Rows+i]; x != 0 {
-				entries = append(entries, matrix.Entry[T]{Row: int32(i), Col: int32(j), Value: x})
+	p.entries = p.entries[:nonzeros]
+	for left := 0; left < d.Cols; left += bandColumns {
+		right := min(d.Cols, left+bandColumns)
+		for i := range d.Rows {
+			for j := left; j < right; j++ {
+				if x := d.Data[j*d.Rows+i]; x != 0 {
+					p.entries[next[i]] = matrix.Entry[T]{Row: int32(i), Col: int32(j), Value: x}
+					next[i]++
+				}
 			}
 		}
+		slice.Release(d.Data[left*d.Rows : right*d.Rows])
 	}
-	p.entries = entries
 	return nil
 }
 

@@ -108,7 +108,7 @@ func OpenNeed[T matrix.Scalar](in *Input, l Layout) float64 {
 
 // ScratchNeed returns the memory that a Source keeps for each piece that it appends at once.
 func ScratchNeed[T matrix.Scalar](in *Input, l Layout) float64 {
-	if supplyOf(in, &l) == fromArray && min(l.Order, l.Cols) > 1 && in.arrays.strides(l).down != 1 {
+	if supplyOf(in, &l) == fromArray && min(l.Order, l.Cols) > 1 && in.arrays.strides(l).down != 1 && !transposesInPlace[T](l.Order, l.Cols) {
 		return Bytes[T](l.Order, l.Cols)
 	}
 	return 0

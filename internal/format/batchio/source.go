@@ -142,6 +142,10 @@ func (s *Source[T]) Append(dst []T, most int) (_ []T, count int, err error) {
 		})
 	case rows == 1 || cols == 1 || s.strides.down == 1:
 		dst, err = appendElements(s.in.arrays, dst, n)
+	case transposesInPlace[T](rows, cols):
+		if dst, err = appendElements(s.in.arrays, dst, n); err == nil {
+			transposeEach(s.in.Threads, dst[start:], rows)
+		}
 	default:
 		if s.scratch, err = appendElements(s.in.arrays, withRoom(s.scratch[:0], n), n); err == nil {
 			dst = slice.Extended(dst, n)
@@ -184,6 +188,21 @@ func gather[T matrix.Scalar](threads int, dst, src []T, count, rows, cols int, s
 			slice.Gather(dst[(i*cols+left)*rows:], src[piece(i)*s.piece+left*s.across:], rows, min(width, cols-left), s.down, s.across)
 		}
 	})
+}
+
+func transposesInPlace[T matrix.Scalar](rows, cols int) bool {
+	return rows == cols && Bytes[T](rows, cols) >= slice.Large
+}
+
+// transposeEach transposes matrices of order n that lie back to back.
+func transposeEach[T matrix.Scalar](threads int, all []T, n int) {
+	for a := range slices.Chunk(all, n*n) {
+		parallel.Copying(threads, (n+slice.Strip-1)/slice.Strip, len(a)*scalar.Size[T](), func(from, to int) {
+			for strip := from; strip < to; strip++ {
+				slice.TransposeStrip(a, n, strip*slice.Strip)
+			}
+		})
+	}
 }
 
 // bandWidth is the fewest columns to transpose together: in any type, they fill a cache line.

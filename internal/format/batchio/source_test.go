@@ -67,6 +67,22 @@ func TestEveryContainerGivesTheSameMatrices(t *testing.T) {
 	}
 }
 
+func TestLargeMatricesAreTransposedInPlace(t *testing.T) {
+	const n = 1451
+	if !transposesInPlace[complex64](n, n) {
+		t.Fatal("the matrices would be copied")
+	}
+	byRows, want := make([]int32, 2*n*n), make([]complex64, 2*n*n)
+	for e := range byRows {
+		byRows[e], want[e/n/n*n*n+e%n*n+e/n%n] = int32(e), complex(float32(e), 0)
+	}
+	inFileAndPipe(t, "two", saved("<i4", "C", "2, 1451, 1451", byRows...), func(t *testing.T, path string) {
+		if got, err := readAll(path, Cut{}, 2); err != nil || !slices.Equal(got, want) {
+			t.Errorf("the matrices differ; error: %v", err)
+		}
+	})
+}
+
 func TestBadArraysAreRefused(t *testing.T) {
 	one := saved[float64]("<f8", "C", "1, 1", 1)
 	long := make([]float64, 1<<18) // longer than a thread's share, and than a pipe's buffer

@@ -18,7 +18,7 @@ func TestBlocksAgreesWithTriangle(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		b, x := matrix.NewDense[float64](a.Order, 3), matrix.NewDense[float64](a.Order, 3)
+		b, x := matrix.NewDense[float64](a.Order, columnsAtOnce+2), matrix.NewDense[float64](a.Order, columnsAtOnce+2)
 		gen.Uniform(b.Data, 1)
 		gen.Uniform(x.Data, 2)
 		blocks, err := NewBlocks(t.Context(), a, opts)

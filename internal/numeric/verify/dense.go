@@ -1,5 +1,5 @@
 // Package verify measures the backward error of results, in double precision and with gonum's BLAS
-// and james-bowman/sparse. It shares no arithmetic with the solvers.
+// or plain loops. It shares no arithmetic with the solvers.
 //
 // A ratio is a residual's 1-norm in units of what rounding alone could cause. It is NaN if the
 // result is not finite.
