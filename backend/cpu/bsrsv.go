@@ -95,14 +95,14 @@ func (s *solver[T]) load(ctx context.Context, values []T, major backend.Major) e
 
 // copyBlockOp copies a block of a size to the start of dst, transposed if it turns.
 func copyBlockOp[T matrix.Scalar](dst, src []T, size int, turns, conjugates bool) {
-	block := matrix.Dense[T]{Rows: size, Cols: size, Data: dst[:size*size]}
-	copy(block.Data, src)
+	block := dst[:size*size]
+	copy(block, src)
 	if turns {
-		slice.TransposeSquare(block.Data, block.Rows)
+		slice.TransposeSquare(block, size)
 	}
 	if conjugates {
-		for e, x := range block.Data {
-			block.Data[e] = scalar.Conj(x)
+		for e, x := range block {
+			block[e] = scalar.Conj(x)
 		}
 	}
 }

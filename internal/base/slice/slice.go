@@ -14,7 +14,7 @@ func Fill[T any](s []T, x T) {
 }
 
 // Accumulate replaces counts by their running totals.
-func Accumulate(counts []int32) {
+func Accumulate[T int32 | int](counts []T) {
 	for i := 1; i < len(counts); i++ {
 		counts[i] += counts[i-1]
 	}

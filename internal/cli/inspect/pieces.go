@@ -61,7 +61,8 @@ func (p *pieces[T]) each(in *batchio.Input, l batchio.Layout, visit func(i int, 
 		return nil
 	}
 	most := max(1, chunkElements/elements)
-	need := batchio.OpenNeed[T](in, l) + float64(most)*(batchio.Bytes[T](l.Order, l.Cols)+batchio.ScratchNeed[T](in, l)) + batchio.Bytes[float64](l.Order, 1) // and next
+	need := batchio.OpenNeed[T](in, l) + float64(most)*(batchio.Bytes[T](l.Order, l.Cols)+batchio.ScratchNeed[T](in, l))
+	need += batchio.Bytes[float64](l.Order, 1) // p.next
 	if err := in.Afford(need, memoryUse, memoryHint); err != nil {
 		return err
 	}
@@ -91,9 +92,7 @@ func (p *pieces[T]) list(in *batchio.Input, d matrix.Dense[T]) error {
 			}
 		}
 	}
-	for i := range d.Rows {
-		next[i+1] += next[i]
-	}
+	slice.Accumulate(next)
 	nonzeros := next[d.Rows]
 	if nonzeros > cap(p.entries) {
 		p.entries = nil

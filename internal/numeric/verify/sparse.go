@@ -45,7 +45,7 @@ func TriangleBytes(order, columns int) float64 {
 func NewTriangle[T matrix.Scalar](order, blockSize int, entries iter.Seq[matrix.Entry[T]], opts backend.TriangularOptions) *Triangle[T] {
 	t := &Triangle[T]{order: order, blockSize: blockSize, entries: entries, opts: opts, scale: 1}
 	largest, sums := 0.0, make([]float64, order+1)
-	t.each(func(_, _ int, z complex128) { largest = max(largest, math.Abs(real(z)), math.Abs(imag(z))) })
+	t.each(func(_, _ int, z complex128) { largest = max(largest, scalar.LargestPart([]complex128{z})) })
 	t.scale = balance(largest)
 	t.each(func(_, j int, z complex128) { sums[j] += scalar.Abs(z) })
 	t.norm = slices.Max(sums)
