@@ -39,6 +39,23 @@ GLOBL one<>(SB), RODATA|NOPTR, $8
 // AHEAD is how many bytes early a sparse product asks for its blocks.
 #define AHEAD 2048
 
+// These unroll the commonest blocks of rows_amd64.h, which says what the registers hold.
+#define BEGIN_BLOCK \
+	MOVLQSX    (R10)(BX*4), DI; \
+	IMULQ      R11, DI;         \
+	PREFETCHT0 AHEAD(SI);       \
+	PREFETCHT0 (AHEAD+64)(SI)
+
+#define ADD_COLUMN(column, size) \
+	VMASKMOVPS  (column*size*PART)(SI), Y13, Y4; \
+	SPREAD      (column*PART)(R12)(DI*1), Y6;    \
+	ADD_PRODUCT Y4, Y6, Y0
+
+#define END_BLOCK(size) \
+	ADDQ $(size*size*PART), SI; \
+	INCQ BX;                    \
+	CMPQ BX, CX
+
 #include "tile_amd64.h"
 
 #include "type_amd64.h"

@@ -20,7 +20,47 @@
 	IMULQ   m_size+0(FP), SI
 	IMULQ   R11, SI
 	ADDQ    m_blocks_base+80(FP), SI
-	JMP     nextRow
+#ifndef COMPLEX
+	CMPQ    R11, $PART
+	JNE     nextRow
+
+	// Real blocks of one element have a loop of their own, since the rest of a row would take longer than its sum.
+	MOVQ    y_base+120(FP), R11
+	MOVQ    b_base+144(FP), DX
+	JMP     nextScalarRow
+
+scalarRow:
+	VXORPS     X0, X0, X0
+	MOVLQSX    4(R9)(R8*4), CX
+	PREFETCHT0 AHEAD(SI)
+	PREFETCHT0 AHEAD(R10)(BX*4)
+	CMPQ       BX, CX
+	JEQ        scalarSummed
+
+scalar:
+	MOVLQSX            (R10)(BX*4), DI
+	MOVE_PART          (SI), X4
+	ADD_PRODUCT_OF_ONE (R12)(DI*PART), X4, X0
+	END_BLOCK(1)
+	JNE                scalar
+
+scalarSummed:
+	MOVQ      R8, AX
+	TESTQ     R13, R13
+	JEQ       2(PC)
+	MOVLQSX   (R13)(R8*4), AX
+	TESTQ     DX, DX
+	JEQ       3(PC)
+	MOVE_PART (DX)(AX*PART), X4
+	MINUS     X0, X4, X0
+	MOVE_PART X0, (R11)(AX*PART)
+	INCQ      R8
+
+nextScalarRow:
+	CMPQ R8, to+112(FP)
+	JLT  scalarRow
+#endif
+	JMP  nextRow
 
 row:
 	VXORPS  Y0, Y0, Y0
@@ -32,6 +72,12 @@ row:
 	JEQ     summed
 	CMPQ    R11, $32
 	JGT     tallBlock
+#ifndef COMPLEX
+	CMPQ    R11, $(3<<SHIFT)
+	JEQ     blockOf3
+	CMPQ    R11, $(4<<SHIFT)
+	JEQ     blockOf4
+#endif
 
 shortBlock:
 	MOVLQSX (R10)(BX*4), DI
@@ -56,6 +102,27 @@ shortColumn:
 	CMPQ        BX, CX
 	JNE         shortBlock
 	JMP         summed
+
+#ifndef COMPLEX
+blockOf3:
+	BEGIN_BLOCK
+	ADD_COLUMN(0, 3)
+	ADD_COLUMN(1, 3)
+	ADD_COLUMN(2, 3)
+	END_BLOCK(3)
+	JNE blockOf3
+	JMP summed
+
+blockOf4:
+	BEGIN_BLOCK
+	ADD_COLUMN(0, 4)
+	ADD_COLUMN(1, 4)
+	ADD_COLUMN(2, 4)
+	ADD_COLUMN(3, 4)
+	END_BLOCK(4)
+	JNE blockOf4
+	JMP summed
+#endif
 
 tallBlock:
 	MOVLQSX (R10)(BX*4), DI

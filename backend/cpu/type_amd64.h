@@ -18,6 +18,8 @@
 #undef OVER
 #undef SPREAD
 #undef NARROW
+#undef MOVE_PART
+#undef ADD_PRODUCT_OF_ONE
 #endif
 
 // Operations on real lanes, of PART bytes. NARROW converts a float64, and SPREAD copies one lane to all.
@@ -36,6 +38,8 @@
 #define OVER            VDIVSD
 #define SPREAD          VBROADCASTSD
 #define NARROW(x)
+#define MOVE_PART          VMOVSD
+#define ADD_PRODUCT_OF_ONE VFMADD231SD
 #else
 #define SECOND_PARTS    VMOVSHDUP
 #define SWAP_PARTS      VPERMILPS $0xb1,
@@ -50,6 +54,8 @@
 #define OVER            VDIVSS
 #define SPREAD          VBROADCASTSS
 #define NARROW(x)       VCVTSD2SS x, x, x
+#define MOVE_PART          VMOVSS
+#define ADD_PRODUCT_OF_ONE VFMADD231SS
 #endif
 
 // Operations on elements, of 1<<SHIFT bytes. FIRST_PARTS and SECOND_PARTS copy one part of each
