@@ -144,6 +144,7 @@ done:
 #undef DIVIDE
 #undef SUBTRACT
 #undef EACH_LANE
+#undef EXPECT
 #undef GREATER
 #undef MAXIMUM
 #undef QUOTIENT

@@ -31,6 +31,7 @@ line:                          \
 	SUBQ $16, BX;              \
 	JLT  rest;                 \
 blocks:                        \
+	EXPECT;                    \
 	block;                     \
 	ADDQ $16, AX;              \
 	SUBQ $16, BX;              \
@@ -101,6 +102,9 @@ done:
 #define EACH_LANE(op) \
 	op(0, 0x01, R8); op(1, 0x02, R9); op(2, 0x04, R10); op(3, 0x08, R11); \
 	op(4, 0x10, R12); op(5, 0x20, R13); op(6, 0x40, R14); op(7, 0x80, R15)
+// EXPECT asks for the matrices that follow the last lane's, as fast as the lanes together use theirs.
+#define EXPECT PREFETCHT0 2048(R15)(AX*8); PREFETCHT0 2112(R15)(AX*8)
+
 #define GREATER       VCMPPS $0x1e,
 #define MAXIMUM       VMAXPS
 #define QUOTIENT      VDIVPS
@@ -139,6 +143,7 @@ done:
 #define SUBTRACT   ·subtractD
 
 #define EACH_LANE(op) op(0, 0x03, R8); op(1, 0x0c, R9); op(2, 0x30, R10); op(3, 0xc0, R11)
+#define EXPECT        PREFETCHT0 2048(R11)(AX*4)
 #define GREATER       VCMPPD $0x1e,
 #define MAXIMUM       VMAXPD
 #define QUOTIENT      VDIVPD
