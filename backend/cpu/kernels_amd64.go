@@ -30,6 +30,20 @@ func vectorRowProduct[T matrix.Scalar](size int) rowProduct[T] {
 	return ofType[rowProduct[T]](rowProduct[float32](rowsS), rowProduct[float64](rowsD), rowProduct[complex64](rowsC), rowProduct[complex128](rowsZ))
 }
 
+// fastestVectorKernels returns none for a complex type, or if the processor cannot run them.
+func fastestVectorKernels[T matrix.Scalar]() vectorKernels[T] {
+	if !cpu.X86.HasAVX2 {
+		return vectorKernels[T]{}
+	}
+	return ofType[vectorKernels[T]](
+		vectorKernels[float32]{combineS, dotS}, vectorKernels[float64]{combineD, dotD}, vectorKernels[complex64]{}, vectorKernels[complex128]{})
+}
+
+func combineS(y, u, v, w, factors []float32)
+func combineD(y, u, v, w, factors []float64)
+func dotS(x, y []float32, sums *[4]float64)
+func dotD(x, y []float64, sums *[4]float64)
+
 func subProductS(m, n, k int, c, a, b view[float32], form form)
 func multiplyS(m, n int, to, from view[float32], u []float32, s float64)
 func shrinkS(y []float32, root *float32)

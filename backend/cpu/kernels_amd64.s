@@ -73,6 +73,12 @@ TEXT ·shrinkS(SB), NOSPLIT, $0-32
 TEXT ·rowsS(SB), NOSPLIT, $0-192
 #include "rows_amd64.h"
 
+#define COMBINE ·combineS
+#define DOT     ·dotS
+#define PLUS    VADDPS
+#define WIDEN   VCVTPS2PD
+#include "vectors_amd64.h"
+
 #define DOUBLE
 #include "type_amd64.h"
 
@@ -88,6 +94,12 @@ TEXT ·shrinkD(SB), NOSPLIT, $0-32
 
 TEXT ·rowsD(SB), NOSPLIT, $0-192
 #include "rows_amd64.h"
+
+#define COMBINE ·combineD
+#define DOT     ·dotD
+#define PLUS    VADDPD
+#define WIDEN   VMOVUPD
+#include "vectors_amd64.h"
 
 #define COMPLEX
 #include "type_amd64.h"

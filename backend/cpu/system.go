@@ -22,6 +22,7 @@ type sparseSystem[T matrix.Scalar] struct {
 	own      []T           // nil until the first Update
 	diagonal []int32       // each block row's first block that is not left of the diagonal
 	product  rowProduct[T]
+	vectors  vectorKernels[T]
 
 	preconditioner backend.Preconditioner
 	lower, upper   factor[T]
@@ -41,7 +42,7 @@ func (d device) AnalyzeSystem(_ context.Context, t backend.Type, p matrix.Patter
 
 func newSparseSystem[T matrix.Scalar](d device, p matrix.Pattern, m backend.Preconditioner) front.System {
 	p.RowPtr, p.ColIdx = slices.Clone(p.RowPtr), slices.Clone(p.ColIdx)
-	s := &sparseSystem[T]{device: d, a: matrix.BSR[T]{Pattern: p}, product: rowProductFor[T](p), preconditioner: m}
+	s := &sparseSystem[T]{device: d, a: matrix.BSR[T]{Pattern: p}, product: rowProductFor[T](p), vectors: fastestVectorKernels[T](), preconditioner: m}
 	s.diagonal = make([]int32, p.BlockRows())
 	for row := range s.diagonal {
 		k, _ := s.find(row, row)

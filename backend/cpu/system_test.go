@@ -45,6 +45,32 @@ func sameRowProducts[T matrix.Scalar](t *testing.T) {
 	}
 }
 
+func TestVectorKernelsAgree(t *testing.T) {
+	t.Run("s", sameVectorArithmetic[float32])
+	t.Run("d", sameVectorArithmetic[float64])
+}
+
+// sameVectorArithmetic uses small integers, so that it holds whether or not the compiler fuses the loops in Go.
+func sameVectorArithmetic[F float](t *testing.T) {
+	fastest, portable := fastestVectorKernels[F](), vectorKernels[F]{}
+	for n := range 4 * vectorStep {
+		u, v, w := make([]F, n), make([]F, n), make([]F, n)
+		for i := range n {
+			u[i], v[i], w[i] = F(i+1), F(7-i*i), F(i%5-2)
+		}
+		for _, factors := range [][]F{{2, -3}, {2, -3, 5}} {
+			got, want := make([]F, n+1), make([]F, n+1)
+			fastest.sum(got[:n], u, v, w, factors)
+			if portable.sum(want[:n], u, v, w, factors); !slices.Equal(got, want) {
+				t.Errorf("factors %v: got %v, want %v", factors, got, want)
+			}
+		}
+		if got, want := dotReals(fastest, u, v), dotReals(portable, u, v); got != want {
+			t.Errorf("length %d: the inner product is %v, want %v", n, got, want)
+		}
+	}
+}
+
 // bandGraph has each row need those at some distances, except across the start of a line.
 func bandGraph(rows, line int, isBackward bool, distances ...int) sweepGraph {
 	g := sweepGraph{rows: rows, area: 64, isBackward: isBackward}
