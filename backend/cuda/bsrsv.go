@@ -18,6 +18,7 @@ const (
 	modeForward
 	modeBackward
 	modeUnit
+	modeInverses
 )
 
 func modeOf(opts backend.TriangularOptions) (mode int) {
@@ -60,20 +61,14 @@ func (s *solver) system(values argument) []argument {
 func (d device) Analyze(ctx context.Context, a front.Sparse, opts backend.TriangularOptions) (front.Triangular, backend.Timings, error) {
 	s := &solver{device: d, Number: front.NumberOf(a.Type), order: a.Order, blockSize: a.BlockSize, blocks: len(a.ColIdx), mode: modeOf(opts)}
 	s.class = sizeClass("BSRSV_NARROW", s.Letter(), a.BlockSize)
-	room, depth := 1, 1
-	if s.class != nil {
-		room, depth = warpSize/s.class[0], s.class[1]
-	}
 	timings, err := d.gpu.Do(ctx, func(j *gpu.Job) {
 		analysing(j, func() {
-			pattern := a.Pattern
+			pattern := putPattern(j, a.Pattern)
 			if opts.Trans != backend.NoTrans {
-				var origins []int32
-				pattern, origins = transposed(pattern)
-				s.origins = gpu.Put(j, origins)
+				s.origins = pattern.transpose(j)
 			}
 			s.pivots, s.lowestBad = j.Alloc(4*a.BlockRows()*a.BlockSize), j.Alloc(4)
-			s.schedule = newSchedule(j, pattern, s.mode, room, depth)
+			s.schedule = newSchedule(j, pattern, s.mode, solveShapeOf(s.Letter(), s.class), d.gpu.Multiprocessors)
 			if s.class != nil {
 				s.packed = s.allocPacked(j)
 			} else {
@@ -81,7 +76,7 @@ func (d device) Analyze(ctx context.Context, a front.Sparse, opts backend.Triang
 			}
 			s.setValues(j, a.Values)
 		})
-		s.memory = j.Keep(append([]driver.Ptr{s.values, s.pivots, s.origins, s.lowestBad, s.nodes, s.sources, s.tasks, s.levelStarts}, s.packed...)...)
+		s.memory = j.Keep(append([]driver.Ptr{s.values, s.pivots, s.origins, s.lowestBad, s.nodes, s.sources, s.tasks, s.gates}, s.packed...)...)
 	})
 	if err != nil {
 		_ = s.Close() // it would only repeat the failure

@@ -43,7 +43,7 @@ func (s *solver) addSolve(j *gpu.Job, p *program, alpha complex128, given front.
 	f, width, shape := s.solveKernel(j, x.Columns)
 	padded, data := s.blockSize, fixed(s.sources)
 	if s.class != nil {
-		padded, data = s.class[0], append(fixed(s.packed...), fixed(s.levelStarts)...)
+		padded, data = s.class[0], append(fixed(s.packed...), fixed(s.gates)[0], argument{value: flag(s.bandShift == 0)})
 	}
 	sides := func(o front.Operand, v front.View) []argument {
 		return append([]argument{{region: regionOf(o)}}, integers(v.Down, v.Across)...)
@@ -59,22 +59,23 @@ func (s *solver) addSolve(j *gpu.Job, p *program, alpha complex128, given front.
 
 // solveKernel returns the kernel for so many columns, how many of them a lane takes at once, and its grid.
 func (s *solver) solveKernel(j *gpu.Job, columns int) (f driver.Function, width int, shape driver.Shape) {
-	shape.Threads, width = constant("kSolveThreads"), 1
-	if s.taskCount > s.levels*shape.Threads/warpSize {
-		shape.Threads = constant("kThickThreads")
-	}
-	tasksEach := shape.Threads / warpSize
-	switch {
+	tasksEach := s.brickWarps
+	switch width = 1; {
 	case s.class == nil:
-		f, tasksEach = kernel(j, "bsrsv_wide", "bsrsv_wide_"+s.Letter()), 1
-		shape.Threads, shape.Shared = min(shape.Threads, roundUp(s.blockSize, warpSize)), 2*roundUp(s.blockSize, 4)*s.Size()
+		f = kernel(j, "bsrsv_wide", "bsrsv_wide_"+s.Letter())
+		shape.Threads, shape.Shared = min(constant("kThreads"), roundUp(s.blockSize, warpSize)), 2*roundUp(s.blockSize, 4)*s.Size()
 	case columns == 1 || s.class[2] == 0:
 		f = kernel(j, "bsrsv_narrow", fmt.Sprint("bsrsv_one_", s.Letter(), s.class[0]))
+		shape.Threads = tasksEach * warpSize
 	default:
 		f, width = kernel(j, "bsrsv_narrow", fmt.Sprint("bsrsv_several_", s.Letter(), s.class[0])), constant("kRowBytes")/max(8, s.Size())
+		for tasksEach > constant("kSeveralWarps") || s.brickWarps%tasksEach != 0 {
+			tasksEach--
+		}
+		shape.Threads = tasksEach * warpSize
 	}
-	groups := ceilDiv(s.taskCount, tasksEach)
-	ahead := min(groups, constant("kLevelsAhead")*ceilDiv(groups, max(1, s.levels)))
+	groups := s.taskCount / tasksEach
+	ahead := min(groups, max(constant("kBlocksAhead"), constant("kLevelsAhead")*groups/s.levels))
 	shape.Blocks = min(j.Capacity(f, shape), ahead*ceilDiv(columns, width))
 	return f, width, shape
 }

@@ -70,8 +70,9 @@ func (s *solver) planGather(j *gpu.Job, p *program, values, stored argument, blo
 		p.steps = append(p.steps, func(j *gpu.Job, at *addresses) { j.Copy(at.of(values), at.of(stored), s.valueBytes()) })
 		return
 	}
-	shape := driver.Shape{Blocks: min(ceilDiv(s.valueBytes()/s.Size(), threads), math.MaxUint16), Threads: threads}
-	p.addLaunch(kernel(j, "bsrsv_prepare", "bsrsv_gather_"+s.Letter()), shape, s.system(values), []argument{stored}, fixed(s.origins), integers(flag(turns)))
+	each := ceilDiv(constant("kGatherElements"), s.blockSize*s.blockSize)
+	shape := driver.Shape{Blocks: ceilDiv(s.blocks, each), Threads: threads}
+	p.addLaunch(kernel(j, "bsrsv_prepare", "bsrsv_gather_"+s.Letter()), shape, s.system(values), []argument{stored}, fixed(s.origins), integers(flag(turns), each))
 }
 
 // planPrepare factors the diagonal blocks, and packs narrow ones.

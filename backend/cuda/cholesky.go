@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gpumat/gpumat/backend/cuda/internal/driver"
@@ -8,13 +9,13 @@ import (
 
 func (p *planner) Cholesky() {
 	bins, large := p.bins("POTRF_SMALL", p.all)
-	p.choleskyTiled(large)
+	p.choleskyTiled(p.choleskyGrouped(large))
 	for _, small := range bins {
 		p.launchStaged(p.kernel("potrf_small", "potrf_small", small.class[0]), small.batch, stagedKernel{lanes: small.class[1]}, int(p.Uplo))
 	}
 }
 
-// tileTask mirrors Task in potrf_tiled.cu.
+// tileTask mirrors Task in potrf_task.cuh.
 type tileTask struct {
 	layout, matrix int32
 	progress       int32
@@ -85,6 +86,43 @@ func (p *planner) choleskyTiled(b batch) {
 	}
 	f := p.tileKernel("potrf_tiled", "potrf_tiled", sizeClass("POTRF_TILED", p.Letter(), b.largest())[1])
 	p.launch(f, shape, args, []argument{list, progress}, integers(int(p.Uplo)))
+}
+
+// groupTasks is tileTasks for groups of tiles, of so many rows and columns.
+func groupTasks(layouts []layout, rows, columns int) (tasks []tileTask, counters int) {
+	counters = 1 // the ticket
+	for i := range layouts {
+		tiles := ceilDiv(layouts[i].order(), warpSize)
+		for m := range layouts[i].count {
+			for column := 0; column < tiles; column += columns {
+				for row := column; row < tiles; row += rows {
+					tasks = append(tasks, tileTask{int32(i), m, int32(counters), int16(row), int16(column)})
+				}
+			}
+			counters += tiles
+		}
+	}
+	slices.SortStableFunc(tasks, func(a, b tileTask) int { return cmp.Compare(a.column, b.column) })
+	return tasks, counters
+}
+
+// choleskyGrouped deals with the largest matrices, if their type has such a kernel and its group fits shared memory. It returns the rest.
+func (p *planner) choleskyGrouped(b batch) (rest batch) {
+	class := sizeClass("POTRF_GROUPED", p.Letter(), 0)
+	if class == nil {
+		return b
+	}
+	large, rest := b.split(constant("kGroupsAbove"))
+	rows, columns := class[0], class[1]
+	shape := driver.Shape{Threads: rows * columns * warpSize, Shared: rows * columns * 2 * p.tileBytes()}
+	if large.isEmpty() || shape.Shared+staticShared > p.sharedMemory {
+		return b
+	}
+	args, _ := p.table(large, (*layout).matrices)
+	tasks, counters := groupTasks(large.layouts, rows, columns)
+	shape.Blocks = len(tasks)
+	p.launch(p.kernel("potrf_grouped", "potrf_grouped"), shape, args, []argument{addToTable(p.program, tasks), p.counters(counters)}, integers(int(p.Uplo)))
+	return rest
 }
 
 // tileBytes returns the shared memory for a tile of potrf_tiles.cuh.

@@ -64,6 +64,12 @@ func (d device) Description() string { return d.gpu.Name }
 
 func (d device) Close() error { return d.gpu.Close() }
 
+// launchThreads queues a kernel that has a thread for each of so many things.
+func launchThreads(j *gpu.Job, module, name string, count int, args gpu.Args) {
+	threads := constant("kThreads")
+	j.Launch(kernel(j, module, name), driver.Shape{Blocks: ceilDiv(count, threads), Threads: threads}, args)
+}
+
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 func roundUp(a, multiple int) int { return ceilDiv(a, multiple) * multiple }

@@ -30,21 +30,28 @@ func (p *planner) eliminate(b batch, goal elimination) {
 	}
 }
 
-// eliminateResident deals with the matrices that fit a thread block's registers, and returns the others.
+// eliminateResident deals with the matrices that fit a thread block's shared memory, and returns the others.
 func (p *planner) eliminateResident(b batch, goal elimination) (large batch) {
-	bins, large := p.fittingBins("ELIMINATE_RESIDENT", b, p.residentShared)
+	bins, large := p.fittingBins("ELIMINATE_RESIDENT", b, func(n int) int {
+		if class := sizeClass("ELIMINATE_RESIDENT", p.Letter(), n); class != nil {
+			return p.residentShared(n, class[0])
+		}
+		return p.sharedMemory
+	})
 	for _, resident := range bins {
-		f, n := p.kernel("eliminate_resident", "eliminate_resident", resident.class[0]), resident.largest()
+		f := p.kernel("eliminate_resident", "eliminate_resident", resident.class[0])
 		args, matrices := p.table(resident.batch, (*layout).matrices)
-		shape := driver.Shape{Blocks: matrices, Threads: ceilDiv(n, resident.class[1]) * warpSize, Shared: p.residentShared(n)}
+		shape := driver.Shape{Blocks: matrices, Threads: resident.class[1] * warpSize, Shared: p.residentShared(resident.largest(), resident.class[0])}
 		p.job.AllowShared(f, shape.Shared)
 		p.launch(f, shape, args, integers(int(goal), p.job.Capacity(f, shape)))
 	}
 	return large
 }
 
-// residentShared is the dynamic shared memory of ResidentElimination.
-func (p *planner) residentShared(n int) int { return n * ((n | 1) + 1) * p.Size() }
+// residentShared is the dynamic shared memory of ResidentElimination, for an order and that of its kernel.
+func (p *planner) residentShared(n, largest int) int {
+	return roundUp(n, 8) * (largest*p.Size() + packetBytes)
+}
 
 // blockShared is the dynamic shared memory of BlockElimination.
 func (p *planner) blockShared(n int) int {
@@ -54,7 +61,7 @@ func (p *planner) blockShared(n int) int {
 // gridWork is the workspace of GridElimination.
 func (p *planner) gridWork(n int) int {
 	const offerBytes = 32
-	return roundUp(2*ceilDiv(n, warpSize)*offerBytes+n*(n+2*constant("kPanel")+1)*p.Size()+(2*n+1)*4, alignment)
+	return roundUp(2*ceilDiv(n, warpSize)*offerBytes+(n+16)*(n+2*constant("kPanel")+1)*p.Size()+(2*n+1)*4, alignment)
 }
 
 func (p *planner) eliminateGrid(b batch, goal elimination) {
@@ -70,16 +77,19 @@ func (p *planner) eliminateGrid(b batch, goal elimination) {
 		}
 	}
 	n, width, threads := b.largest(), constant("kPanel"), constant("kThreads")
-	search, step, rows, update := stage("search", warpSize), stage("step", threads), stage("rows", threads), stage("update", 4*warpSize)
+	search, rows, update := stage("search", warpSize), stage("rows", threads), stage("update", 4*warpSize)
 	bands := ceilDiv(n, warpSize)
+
+	steps, together := p.kernel("eliminate_grid", "eliminate_steps"), driver.Shape{Threads: threads, Cooperative: true}
+	together.Blocks = min(matrices*bands, p.job.Capacity(steps, together))
+	meetings := p.counters(ceilDiv(n, width))
 
 	stage("begin", threads)(bands, 0)
 	for first := 0; first < n; first += width {
 		end := min(n, first+width)
 		search(bands, first)
-		for k := first; k < end; k++ {
-			step(bands, k)
-		}
+		p.launch(steps, together, args, integers(int(goal), bands, first, end, matrices*bands), []argument{meetings})
+		meetings.value += 4
 		columns := n
 		if goal == toFactors {
 			columns -= end

@@ -8,13 +8,12 @@ import (
 
 	"github.com/gpumat/gpumat/backend"
 	"github.com/gpumat/gpumat/backend/internal/front"
-	"github.com/gpumat/gpumat/matrix"
 )
 
 // TestStaging follows every element through the address arithmetic of stage.cuh.
 func TestStaging(t *testing.T) {
 	for letter, size := range map[string]int{"s": 4, "d": 8, "c": 8, "z": 16} {
-		for n := 1; n <= 32; n++ {
+		for n := 1; n <= 40; n++ {
 			var lanes []int
 			if class := sizeClass("POTRF_SMALL", letter, n); class != nil {
 				lanes = append(lanes, class[1])
@@ -42,11 +41,11 @@ func TestStaging(t *testing.T) {
 
 func TestMixedOrdersShareLaunches(t *testing.T) {
 	var few, many batch
-	for n := int32(40); n > 0; n-- {
+	for n := int32(48); n > 0; n-- {
 		few.layouts, many.layouts = append(few.layouts, layout{n: n, count: 10}), append(many.layouts, layout{n: n, count: 1 << 20})
 	}
 	p := planner{Call: &front.Call{Number: front.NumberOf(backend.Float64)}}
-	if bins, beyond := p.bins("POTRF_SMALL", few); len(bins) != 1 || len(bins[0].layouts) != 32 || len(beyond.layouts) != 8 {
+	if bins, beyond := p.bins("POTRF_SMALL", few); len(bins) != 1 || len(bins[0].layouts) != 40 || len(beyond.layouts) != 8 {
 		t.Errorf("a few matrices take %d launches, with %d orders left", len(bins), len(beyond.layouts))
 	}
 	bins, _ := p.bins("POTRF_SMALL", many)
@@ -56,6 +55,28 @@ func TestMixedOrdersShareLaunches(t *testing.T) {
 				t.Errorf("many matrices of order %d are in class %v", l.n, b.class)
 			}
 		}
+	}
+}
+
+func TestGroupsCoverEveryTileInOrder(t *testing.T) {
+	const rows, columns = 4, 3
+	layouts := []layout{{n: 700, count: 2}, {n: 257, count: 3}}
+	tasks, counters := groupTasks(layouts, rows, columns)
+	finished, tiles := make([]int, counters), 0
+	for _, task := range tasks {
+		progress, count := finished[task.progress:], ceilDiv(layouts[task.layout].order(), warpSize)
+		for j := int(task.column); j < int(task.column)+columns; j++ {
+			for i := max(j, int(task.row)); i < min(count, int(task.row)+rows); i++ {
+				if progress[i] != j || i > j && progress[j] <= j {
+					t.Fatalf("tile %d, %d of %+v comes too early", i, j, task)
+				}
+				progress[i]++
+				tiles++
+			}
+		}
+	}
+	if want := 2*(22*23/2) + 3*(9*10/2); tiles != want {
+		t.Errorf("the groups have %d tiles, want %d", tiles, want)
 	}
 }
 
@@ -76,21 +97,5 @@ func TestTilesWaitOnlyForEarlierTiles(t *testing.T) {
 	}
 	if want := 2*(22*23/2) + 3*(9*10/2) + 50; len(tasks) != want || len(whole) != 50 {
 		t.Errorf("%d tasks, of which %d are whole matrices; want %d and 50", len(tasks), len(whole), want)
-	}
-}
-
-func TestBucketsStartWholeTasks(t *testing.T) {
-	// With room for 10 slices, a level's tasks have 10, 5, 2 or 1 rows.
-	got := bucketStarts([]int32{11, 0, 3, 2, 10, 6, 0, 0}, 10)
-	want := []bucketStart{{0, 0}, {11, 2}, {11, 2}, {14, 4}, {16, 6}, {26, 7}, {32, 9}, {32, 9}, {32, 9}}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
-func TestTransposedPattern(t *testing.T) {
-	got, origins := transposed(matrix.Pattern{Order: 3, BlockSize: 1, RowPtr: []int32{0, 1, 1, 4}, ColIdx: []int32{0, 0, 1, 2}})
-	if !slices.Equal(got.RowPtr, []int32{0, 2, 3, 4}) || !slices.Equal(got.ColIdx, []int32{0, 2, 2, 2}) || !slices.Equal(origins, []int32{0, 1, 2, 3}) {
-		t.Errorf("got %+v, from blocks %v", got, origins)
 	}
 }

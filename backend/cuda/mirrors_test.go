@@ -21,7 +21,7 @@ var mirrors = []struct {
 	{"bsrsv_*", "Node", mirror.Of[tiling.Node]()},
 	{"bsrsv_*", "Task", mirror.Of[tiling.Task]()},
 	{"bsrsv_analyze", "Totals", mirror.Of[totals]()},
-	{"bsrsv_analyze", "Start", mirror.Of[bucketStart]()},
+	{"bsrsv_bricks", "Extent", mirror.Of[extent]()},
 }
 
 // sizedStructs holds the CUDA structs of which Go knows only the size.
@@ -30,6 +30,7 @@ var sizedStructs = []struct {
 	bytes         int64
 }{
 	{"exp_tiled", "Team", teamBytes},
+	{"sort", "Item", itemBytes},
 	{"ilu_s*", "Slot", slotBytes},
 	{"bsrsv_*", "Node", nodeBytes},
 	{"bsrsv_*", "Task", taskBytes},

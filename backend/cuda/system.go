@@ -16,8 +16,9 @@ import (
 // sparseMatrix is a BSR matrix on the device.
 type sparseMatrix struct {
 	front.Number
-	order, blockSize, rows, blocks int
-	rowPtr, colIdx, values         driver.Ptr
+	devicePattern
+	order, blockSize int
+	values           driver.Ptr
 }
 
 // parameters returns MATRIX_PARAMETERS.
@@ -68,8 +69,9 @@ func (d device) AnalyzeSystem(ctx context.Context, t backend.Type, p matrix.Patt
 
 func (s *sparseSystem) analyze(ctx context.Context, j *gpu.Job, number front.Number, p matrix.Pattern) {
 	a := &s.a
-	*a = sparseMatrix{Number: number, order: p.Order, blockSize: p.BlockSize, rows: p.BlockRows(), blocks: len(p.ColIdx)}
-	a.rowPtr, a.colIdx, a.values = s.keep(gpu.Put(j, p.RowPtr)), s.keep(gpu.Put(j, p.ColIdx)), s.keep(j.Alloc(a.valueBytes()))
+	*a = sparseMatrix{Number: number, devicePattern: putPattern(j, p), order: p.Order, blockSize: p.BlockSize}
+	a.values = j.Alloc(a.valueBytes())
+	s.kept = append(s.kept, a.rowPtr, a.colIdx, a.values)
 	s.mirrors, s.hasDiagonal = s.keep(j.Alloc(4*a.blocks)), hasDiagonal(p)
 	threads := constant("kThreads")
 	couples := raises(j, kernel(j, "mirror", "mirror_pattern"), driver.Shape{Blocks: ceilDiv(a.blocks, threads), Threads: threads}, a.parameters(), fixed(s.mirrors))

@@ -41,7 +41,11 @@ func (s *sparseSystem) planPreconditioner(ctx context.Context, j *gpu.Job, p mat
 		return
 	}
 	s.planFactor(j, p, splits, s.factors+driver.Ptr(s.a.valueBytes()), couples && s.preconditioner == backend.ILU, lower.ByLevel)
-	s.planSweeps(j, layouts)
+	if layouts == nil {
+		s.planSolves(j)
+	} else {
+		s.planSweeps(j, layouts)
+	}
 }
 
 // planFactor chooses the kernel. byLevel returns its schedule, with each level padded to a multiple of some rows.

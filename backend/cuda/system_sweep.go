@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"sync"
 
 	"github.com/gpumat/gpumat/backend/cuda/internal/driver"
@@ -19,65 +18,77 @@ func (s *sparseSystem) sweepClass() []int {
 	return sizeClass("BSRSV_NARROW", s.a.Letter(), s.a.blockSize)
 }
 
-// sweepKernel describes ilu_sweep.cu, or for wide blocks bsrsv_wide.cu, which takes single rows by level.
-func (s *sparseSystem) sweepKernel() tiling.Kernel {
-	class := s.sweepClass()
-	if class == nil {
-		return tiling.Kernel{Room: 1, Depth: 1, LongRow: warpSize, Tiles: 1, TileTasks: math.MaxInt32}
-	}
-	room, depth := warpSize/class[0], class[1]
+// sweepKernel describes ilu_sweep.cu, for a row of BSRSV_NARROW.
+func (s *sparseSystem) sweepKernel(class []int) tiling.Kernel {
+	k := solveShapeOf(s.a.Letter(), class)
 	return tiling.Kernel{
-		Room: room, Depth: depth, LongRow: max(warpSize, constant("kLongRounds")*room*depth), NearestFirst: true,
-		Warps:  sizeClass("ILU_SWEEP_WARPS", s.a.Letter(), (depth+1)*class[0]*s.a.Size())[1],
+		Room: k.room, Depth: k.depth, LongRow: k.longRow(),
+		Warps:  sizeClass("ILU_SWEEP_WARPS", s.a.Letter(), (k.depth+1)*class[0]*s.a.Size())[1],
 		Groups: constant("kSweepGroups"), TurnSteps: constant("kTurnSteps"),
 		Tiles: constant("kTileWaves") * s.gpu.Multiprocessors, Pieces: constant("kSlabPieces"),
 		TileTasks: constant("kTileTasks"), TileTasksByLevel: constant("kTileTasksByLevel"),
 	}
 }
 
-// layTriangles returns L's levels, and the layouts of L and U.
-func (s *sparseSystem) layTriangles(ctx context.Context, p matrix.Pattern, splits []int32) (lower *tiling.Triangle, layouts [2]*tiling.Layout, err error) {
-	k := s.sweepKernel()
+// layTriangles returns L's levels, and the layouts of L and U in tiles. There are none if the kernels of bsrsv
+// are better. That is so for wide blocks, and where a few tiles would have to do each level while the others wait.
+func (s *sparseSystem) layTriangles(ctx context.Context, p matrix.Pattern, splits []int32) (*tiling.Triangle, []*tiling.Layout, error) {
+	class := s.sweepClass()
+	longRow := solveShapeOf(s.a.Letter(), class).longRow()
+	if class == nil {
+		return tiling.NewTriangle(p, splits, false, longRow), nil, nil
+	}
+	k, layouts := s.sweepKernel(class), make([]*tiling.Layout, 2)
 	var upper sync.WaitGroup
-	var upperErr error
-	upper.Go(func() { layouts[1], upperErr = tiling.NewTriangle(p, splits, true, k.LongRow).Lay(ctx, k) })
-	lower = tiling.NewTriangle(p, splits, false, k.LongRow)
-	layouts[0], err = lower.Lay(ctx, k)
+	var lowerErr, upperErr error
+	upper.Go(func() { layouts[1], upperErr = tiling.NewTriangle(p, splits, true, longRow).Lay(ctx, k) })
+	lower := tiling.NewTriangle(p, splits, false, longRow)
+	layouts[0], lowerErr = lower.Lay(ctx, k)
 	upper.Wait()
-	return lower, layouts, cmp.Or(err, upperErr)
+	if err := cmp.Or(lowerErr, upperErr); err != nil {
+		return nil, nil, err
+	}
+	halfSteps, levels := constant("kThickHalfSteps"), max(1, lower.LevelCount)
+	if solveShapeOf(s.a.Letter(), class).bandLevels(len(layouts[0].Tasks)/levels, s.gpu.Multiprocessors) > 1 {
+		halfSteps = constant("kThinHalfSteps")
+	}
+	if layouts[0].Span+layouts[1].Span > halfSteps*levels {
+		return lower, nil, nil
+	}
+	return lower, layouts, nil
 }
 
-// newTriangle uploads a layout, as that of a triangular solver whose values are the factors.
-func (s *sparseSystem) newTriangle(j *gpu.Job, l *tiling.Layout) *solver {
-	a, parts := s.a, len(l.Nodes)-s.a.rows
+// newTriangle returns a triangular solver whose values are the factors. Narrow blocks are packed after each factorization.
+func (s *sparseSystem) newTriangle(j *gpu.Job, mode int, order schedule) *solver {
+	a := s.a
 	t := &solver{
-		device: s.device, Number: a.Number, order: a.order, blockSize: a.blockSize, blocks: a.blocks, mode: modeForward | modeBackward | flag(l.IsDescending)*modeDescending,
-		class: s.sweepClass(), values: s.factors, lowestBad: s.lowestBad,
-		schedule: schedule{
-			positions: len(l.Nodes), taskCount: len(l.Tasks), levels: 1, lines: l.Lines,
-			nodes: s.keep(gpu.Put(j, l.Nodes)), tasks: s.keep(gpu.Put(j, l.Tasks)), sources: s.keep(j.Alloc(4 * (a.blocks + parts))),
-		},
+		device: s.device, Number: a.Number, order: a.order, blockSize: a.blockSize, blocks: a.blocks, mode: mode,
+		class: s.sweepClass(), values: s.factors, lowestBad: s.lowestBad, schedule: order,
 	}
-	threads := constant("kThreads")
-	graph := gpu.Args{}.Ints(a.rows, a.blocks, 0, 0, 0, 0).Ptrs(a.rowPtr, a.colIdx, 0, 0, 0, gpu.Put(j, l.Positions))
-	j.Launch(kernel(j, "bsrsv_analyze", "bsrsv_sources"), driver.Shape{Blocks: ceilDiv(a.blocks+parts, threads), Threads: threads},
-		graph.Ints(a.blocks+parts).Ptrs(t.sources))
+	if t.class != nil {
+		t.packed = t.allocPacked(j)
+		t.planPack(j, s.factorization, fixed(s.factors)[0])
+	}
+	s.kept = append(append(s.kept, t.packed...), t.nodes, t.sources, t.tasks, t.gates)
 	return t
 }
 
-// planSweeps has the preconditioner solve with L, from B to X, and then with U, in X.
-func (s *sparseSystem) planSweeps(j *gpu.Job, layouts [2]*tiling.Layout) {
-	p, given := s.precondition, [2]front.Operand{front.B, front.X}
-	if s.sweepClass() == nil {
-		for i, l := range layouts {
-			vector := front.View{Columns: 1, Down: 1, Across: s.a.order}
-			s.newTriangle(j, l).addSolve(j, p, 1, given[i], vector, vector)
-		}
-		return
-	}
+// The preconditioner solves with L, from B to X, and then with U, in X.
+var sweepInputs = [2]front.Operand{front.B, front.X}
 
+// planSolves has the kernels of bsrsv do that.
+func (s *sparseSystem) planSolves(j *gpu.Job) {
+	k, vector := solveShapeOf(s.a.Letter(), s.sweepClass()), front.View{Columns: 1, Down: 1, Across: s.a.order}
+	for i, mode := range [2]int{0, modeDescending | modeForward | modeBackward | modeInverses} {
+		t := s.newTriangle(j, mode, newSchedule(j, s.a.devicePattern, mode, k, s.gpu.Multiprocessors))
+		t.addSolve(j, s.precondition, 1, sweepInputs[i], vector, vector)
+	}
+}
+
+// planSweeps has ilu_sweep.cu do it.
+func (s *sparseSystem) planSweeps(j *gpu.Job, layouts []*tiling.Layout) {
+	p, padded := s.precondition, s.sweepClass()[0]
 	// One fill readies the tickets and the results of both.
-	padded := s.sweepClass()[0]
 	var tickets, solved [2]argument
 	for i, l := range layouts {
 		tickets[i], solved[i] = p.reserve(4), p.reserve(len(l.Nodes)*padded*s.a.Size())
@@ -85,17 +96,16 @@ func (s *sparseSystem) planSweeps(j *gpu.Job, layouts [2]*tiling.Layout) {
 	p.addFill(tickets[0], 0xff, p.workspace)
 	f := kernel(j, "ilu_sweep", fmt.Sprint("ilu_sweep_", s.a.Letter(), padded))
 	for i, l := range layouts {
-		t, tiles := s.newTriangle(j, l), len(l.TileStarts)-1
-		t.packed = t.allocPacked(j)
-		s.kept = append(s.kept, t.packed...)
-		t.planPack(j, s.factorization, fixed(s.factors)[0])
-
-		tileStarts := s.keep(gpu.Put(j, l.TileStarts))
+		t := s.newTriangle(j, modeForward|modeBackward|flag(l.IsDescending)*modeDescending, schedule{
+			positions: len(l.Nodes), taskCount: len(l.Tasks), lines: l.Lines, nodes: gpu.Put(j, l.Nodes), tasks: gpu.Put(j, l.Tasks),
+			sources: s.a.sources(j, len(l.Nodes)-s.a.rows, gpu.Put(j, l.Positions)),
+		})
+		tiles, tileStarts := len(l.TileStarts)-1, s.keep(gpu.Put(j, l.TileStarts))
 		slots := s.keep(t.newSlots(j, l, tileStarts))
 		shape := driver.Shape{Threads: l.Groups * l.Width * warpSize}
 		shape.Blocks = min(j.Capacity(f, shape), tiles)
-		p.addLaunch(f, shape, fixed(t.packed...), integers(s.a.order, s.a.blockSize, flag(given[i] == front.B), l.Width, l.Groups, tiles),
-			fixed(slots, tileStarts), integers(l.Lines, len(l.Nodes)), []argument{{region: regionOf(given[i])}, {region: regionOf(front.X)}, solved[i], tickets[i]})
+		p.addLaunch(f, shape, fixed(t.packed...), integers(s.a.order, s.a.blockSize, flag(sweepInputs[i] == front.B), l.Width, l.Groups, tiles),
+			fixed(slots, tileStarts), integers(l.Lines, len(l.Nodes)), []argument{{region: regionOf(sweepInputs[i])}, {region: regionOf(front.X)}, solved[i], tickets[i]})
 	}
 }
 

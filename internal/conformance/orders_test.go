@@ -105,6 +105,23 @@ func largest[T matrix.Scalar](t *testing.T, be backend.Backend) {
 	})
 }
 
+// A GPU factors these in groups of tiles, whose loads depend on the layout and its alignment.
+func TestLargeCholesky(t *testing.T) { run(t, largeCholesky) }
+
+func largeCholesky(t *testing.T, be backend.Backend) {
+	op, s := named("cholesky-lower"), closing(be.NewStream())(t)
+	for _, n := range reach(be, []int{2050}, nil, []int{2049, 2112, 2143}) {
+		m := randomMatrix[float64](op.kind, n, 0, 1)
+		good, bad := pose(t, op, 1, m), pose(t, op, 1, withoutColumn(op, m, n-700))
+		failed := attempt(t, be, op, extras{}, bad...)
+		wantInfos(t, failed, int32(n-699))
+		problems, answers := slices.Concat(good, bad), slices.Concat(checked(t, be, op, good...), failed)
+		for _, i := range reach(be, []int{1}, nil, []int{2, 3, 5, 8}) {
+			arrange(op, arrangements[i], nil, problems, answers).check(t, be, s, "in a view")
+		}
+	}
+}
+
 func TestFailuresInLatePanels(t *testing.T) {
 	run(t, lateFailures[float32], lateFailures[float64], lateFailures[complex64], lateFailures[complex128])
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/gpumat/gpumat/matrix"
 )
 
-// mixedCall has orders that need a workspace and several launches.
-func mixedCall(t *testing.T, be backend.Backend, op operation, how arrangement) *viewCall {
+// mixedCall has orders that need a workspace and several launches, and any further ones.
+func mixedCall(t *testing.T, be backend.Backend, op operation, how arrangement, further ...int) *viewCall {
 	var matrices []matrix.Dense[complex128]
-	for _, n := range []int{5, 0, 40, 132} {
+	for _, n := range append([]int{5, 0, 40, 132}, further...) {
 		matrices = append(matrices, withFailure[complex128](op, n)[:2]...)
 	}
 	problems := pose(t, op, 2, matrices...)
@@ -24,7 +24,7 @@ func TestGraphsReplayCalls(t *testing.T) {
 	run(t, func(t *testing.T, be backend.Backend) {
 		eachOperation[complex128](t, operation.always, func(t *testing.T, op operation) {
 			s, other := closing(be.NewStream())(t), closing(be.NewStream())(t)
-			c := mixedCall(t, be, op, arrangements[1])
+			c := mixedCall(t, be, op, arrangements[1], reach(be, nil, nil, []int{513})...) // which takes a cooperative launch
 			plan, buffer := c.prepare(t, be, s)
 			closing(plan, nil)(t)
 			closing(buffer, nil)(t)

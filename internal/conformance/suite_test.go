@@ -93,7 +93,7 @@ func reach(be backend.Backend, short, more, gpu []int) []int {
 
 // everyOrder has all the small orders, and those around the panel, tile and thread block sizes.
 func everyOrder[T matrix.Scalar](be backend.Backend) []int {
-	short, gpu := []int{65, 97, 129, 257}, []int{255, 256, 320, 321, 384, 385, 512}
+	short, gpu := []int{49, 65, 81, 97, 129, 257}, []int{36, 37, 38, 39, 255, 256, 320, 321, 384, 385, 512}
 	for n := range 34 {
 		short = append(short, n)
 	}

@@ -17,9 +17,10 @@ var StandardSystems = []System{
 	{"chain", Sparse{Pattern: "chain", Size: 20_000, BlockSize: 8}},
 }
 
-// UnstructuredSystems have rows of uneven lengths.
+// UnstructuredSystems have rows of uneven lengths, or no blocks.
 var UnstructuredSystems = []System{
 	{"mesh-rcm", Sparse{Pattern: "mesh-rcm", Size: 80, BlockSize: 3}},
 	{"mesh-coloured", Sparse{Pattern: "mesh-coloured", Size: 80, BlockSize: 3}},
+	{"scalar", Sparse{Pattern: "7-point", Size: 100, BlockSize: 1}},
 	{"long-rows", Sparse{Pattern: "long-rows", Size: 90, BlockSize: 3}},
 }

@@ -34,6 +34,8 @@ type Properties struct {
 type Shape struct {
 	Blocks, Threads int
 	Shared          int // bytes of dynamic shared memory
+	// Cooperative has all the blocks run at once, so that they may wait for each other. The device must have room for them.
+	Cooperative bool
 }
 
 // Driver is the part of the driver API that gpumat uses. Methods from Alloc on need a context that

@@ -260,7 +260,8 @@ func (libcuda) Occupancy(f Function, s Shape) (int, error) {
 }
 
 func (libcuda) Launch(on Stream, f Function, s Shape, args []uint64) error {
-	code := C.launch(C.handle(on), C.handle(f), C.uint(s.Blocks), C.uint(s.Threads), C.uint(s.Shared), (*C.uint64_t)(&args[0]), C.int(len(args)))
+	code := C.launch(C.handle(on), C.handle(f), C.uint(s.Blocks), C.uint(s.Threads), C.uint(s.Shared), C.bool(s.Cooperative),
+		(*C.uint64_t)(&args[0]), C.int(len(args)))
 	return check("launching a kernel", code)
 }
 

@@ -2,6 +2,7 @@
 // Handles and device addresses are integers here, because Go must not take them for pointers.
 
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -58,6 +59,10 @@ typedef uint64_t address;
     (handle f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,         \
      unsigned shared, handle s, void** args, void** extra),                                          \
     (f, gx, gy, gz, bx, by, bz, shared, s, args, extra))                                             \
+  X(cuLaunchCooperativeKernel,                                                                       \
+    (handle f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,         \
+     unsigned shared, handle s, void** args),                                                        \
+    (f, gx, gy, gz, bx, by, bz, shared, s, args))                                                    \
   X(cuEventCreate, (handle* event, unsigned flags), (event, flags))                                  \
   X(cuEventDestroy_v2, (handle event), (event))                                                      \
   X(cuEventRecord, (handle event, handle s), (event, s))                                             \
@@ -81,9 +86,10 @@ static const char* openDriver(int* found) {
 }
 
 // launch builds the array of pointers to the arguments, which must not live in Go's memory.
-static int launch(handle s, handle f, unsigned blocks, unsigned threads, unsigned shared, uint64_t* values, int count) {
+static int launch(handle s, handle f, unsigned blocks, unsigned threads, unsigned shared, bool cooperative, uint64_t* values, int count) {
   void* args[count];
   for (int i = 0; i < count; i++) args[i] = &values[i];
+  if (cooperative) return cuLaunchCooperativeKernel(f, blocks, 1, 1, threads, 1, 1, shared, s, args);
   return cuLaunchKernel(f, blocks, 1, 1, threads, 1, 1, shared, s, args, NULL);
 }
 

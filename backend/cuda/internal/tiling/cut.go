@@ -14,11 +14,11 @@ import (
 
 // cut returns the tiles, each of which needs only earlier ones.
 func (t *Triangle) cut(ctx context.Context, k Kernel) ([]tile, error) {
-	all, total := make([]int32, len(t.splits)), 0
+	all := make([]int32, len(t.splits))
 	for i := range all {
 		all[i] = t.rowAt(i)
-		total += t.weight(all[i], k)
 	}
+	total := t.totalWeight(all, k)
 	// Small triangles get fewer tiles, which are crossed less often. Those with few levels get more, or
 	// only the tiles of one level would be at work.
 	task := k.Room * k.Depth
@@ -56,13 +56,16 @@ func (t *Triangle) weight(row int32, k Kernel) int {
 	return max(k.Depth, to-from)
 }
 
-// divide cuts rows into runs of about equal weight. There are at most so many, unless they would be too long for a tile.
-func (t *Triangle) divide(rows []int32, count int, k Kernel) (runs [][]int32) {
-	total := 0
+func (t *Triangle) totalWeight(rows []int32, k Kernel) (total int) {
 	for _, row := range rows {
 		total += t.weight(row, k)
 	}
-	from, filled := 0, 0
+	return total
+}
+
+// divide cuts rows into runs of about equal weight. There are at most so many, unless they would be too long for a tile.
+func (t *Triangle) divide(rows []int32, count int, k Kernel) (runs [][]int32) {
+	total, from, filled := t.totalWeight(rows, k), 0, 0
 	for i, row := range rows {
 		if filled += t.weight(row, k); filled*count >= total || i+1-from == mostRows || i+1 == len(rows) {
 			runs, from, filled = append(runs, rows[from:i+1]), i+1, 0

@@ -14,10 +14,11 @@ type Layout struct {
 	Positions    []int32 // by node
 	Tasks        []Task  // Width for each step
 	TileStarts   []int32 // their first steps, and the end of the last
-	IsDescending bool    // a node's links count down from its first
+	IsDescending bool    // a node's links count down from its first; either way, they go from the diagonal outwards
 	Lines        int     // of the packed copy
 
 	Width, Groups int // a thread block has so many groups of so many warps
+	Span          int // the steps of each level's busiest tile, summed
 }
 
 // A tile is some block rows, with their parts.
@@ -25,8 +26,13 @@ type tile struct {
 	rows   []int32
 	first  int // position
 	tasks  []Task
-	levels []int // the number of tasks in each
+	levels []tileLevel
 	lines  int
+}
+
+type tileLevel struct {
+	level int32
+	tasks int
 }
 
 // A node's key sorts by level, and then by falling slices. Its low bits are its place in the tile.
@@ -39,7 +45,7 @@ const (
 // Lay cuts the triangle into tiles, and each of those into steps. Only ctx can make it fail.
 func (t *Triangle) Lay(ctx context.Context, k Kernel) (*Layout, error) {
 	count := len(t.splits) + len(t.parts)
-	l := &Layout{Nodes: make([]Node, count), Positions: make([]int32, count), IsDescending: t.isUpper != k.NearestFirst}
+	l := &Layout{Nodes: make([]Node, count), Positions: make([]int32, count), IsDescending: !t.isUpper}
 	tiles, err := t.cut(ctx, k)
 	if err != nil {
 		return nil, err
@@ -53,6 +59,7 @@ func (t *Triangle) Lay(ctx context.Context, k Kernel) (*Layout, error) {
 		return nil, err
 	}
 	l.Width, l.Groups = k.shapeFor(tiles)
+	l.Span = t.span(tiles, l.Width)
 	l.Tasks, l.TileStarts = make([]Task, 0, steps(tiles, l.Width)*l.Width), []int32{0}
 	for _, tile := range tiles {
 		l.add(tile)
@@ -62,8 +69,7 @@ func (t *Triangle) Lay(ctx context.Context, k Kernel) (*Layout, error) {
 
 // slicesFor returns the slices that take some links in one round of loads, if a warp has that many.
 func (k Kernel) slicesFor(links uint16) int {
-	needed := min(max(1, ceilDiv(int(links), k.Depth)), k.Room)
-	return k.Room / (k.Room / needed)
+	return min(max(1, ceilDiv(int(links), k.Depth)), k.Room)
 }
 
 // sorted returns a tile's nodes in solve order.
@@ -100,27 +106,42 @@ func (t *Triangle) fill(of *tile, l *Layout, k Kernel) {
 		}
 		position := int32(of.first + i)
 		l.Nodes[position], l.Positions[id] = node, position
-		if task == nil || task.Level != level {
-			task, of.levels = nil, append(of.levels, 0)
+		if task == nil || of.levels[len(of.levels)-1].level != level {
+			task, of.levels = nil, append(of.levels, tileLevel{level: level})
 		}
-		if task == nil || int(task.Rows+1)*int(task.Slices) > k.Room {
-			of.tasks = append(of.tasks, Task{First: position, Level: level, FirstLine: uint32(of.lines), Slices: uint8(k.slicesFor(node.Links))})
+		own := k.slicesFor(node.Links)
+		if task == nil || int(task.Slices)+own > k.Room {
+			of.tasks = append(of.tasks, Task{First: position, FirstLine: uint32(of.lines)})
 			task = &of.tasks[len(of.tasks)-1]
-			of.levels[len(of.levels)-1]++
+			of.levels[len(of.levels)-1].tasks++
 		}
-		task.Rows++
-		task.Lines = max(task.Lines, uint16(ceilDiv(int(node.Links), int(task.Slices))))
+		task.Starts |= 1 << task.Slices
+		task.Slices += uint8(own)
+		task.Lines = max(task.Lines, uint16(ceilDiv(int(node.Links), own)))
 		of.lines = int(task.FirstLine) + int(task.Lines)
 	}
 }
 
 func steps(tiles []tile, width int) (count int) {
 	for _, tile := range tiles {
-		for _, tasks := range tile.levels {
-			count += ceilDiv(tasks, width)
+		for _, own := range tile.levels {
+			count += ceilDiv(own.tasks, width)
 		}
 	}
 	return count
+}
+
+func (t *Triangle) span(tiles []tile, width int) (sum int) {
+	most := make([]int, t.LevelCount)
+	for _, tile := range tiles {
+		for _, own := range tile.levels {
+			most[own.level] = max(most[own.level], ceilDiv(own.tasks, width))
+		}
+	}
+	for _, count := range most {
+		sum += count
+	}
+	return sum
 }
 
 // shapeFor returns the quickest groups. Wider ones need fewer steps, but fewer of them hide less of a turn's loads.
@@ -141,15 +162,15 @@ const worthWidening = 0.97
 // add appends a tile's steps, each filled up with idle tasks.
 func (l *Layout) add(t tile) {
 	tasks := t.tasks
-	for _, count := range t.levels {
-		for _, task := range tasks[:count] {
+	for _, own := range t.levels {
+		for _, task := range tasks[:own.tasks] {
 			task.FirstLine += uint32(l.Lines)
 			l.Tasks = append(l.Tasks, task)
 		}
 		for len(l.Tasks)%l.Width != 0 {
-			l.Tasks = append(l.Tasks, Task{Slices: 1})
+			l.Tasks = append(l.Tasks, Task{})
 		}
-		tasks = tasks[count:]
+		tasks = tasks[own.tasks:]
 	}
 	l.Lines += t.lines
 	l.TileStarts = append(l.TileStarts, int32(len(l.Tasks)/l.Width))

@@ -20,21 +20,20 @@ type Node struct {
 
 // Task mirrors Task in bsrsv.cuh.
 type Task struct {
-	First, Level int32
-	FirstLine    uint32
-	Lines        uint16
-	Rows, Slices uint8
+	First             int32
+	FirstLine, Starts uint32
+	Lines             uint16
+	Slices            uint8
+	_                 bool
 }
 
 // Kernel describes what will solve the triangle.
 type Kernel struct {
 	Room, Depth int // a warp has room for so many slices, and each loads so many links at once
 	LongRow     int // more links than this are split into parts
-	// NearestFirst takes a node's links from the diagonal outwards, and else they go in the order of solving.
-	NearestFirst bool
-	Warps        int // the most in a thread block
-	Groups       int // the most groups that those form
-	TurnSteps    int // a group's loads take as long as so many steps
+	Warps       int // the most in a thread block
+	Groups      int // the most groups that those form
+	TurnSteps   int // a group's loads take as long as so many steps
 
 	Tiles            int // as many as a large triangle should have
 	Pieces           int // the most in a slab

@@ -1,6 +1,7 @@
 package tiling
 
 import (
+	"math/bits"
 	"testing"
 
 	"github.com/gpumat/gpumat/internal/numeric/gen"
@@ -8,7 +9,7 @@ import (
 )
 
 var narrow = Kernel{
-	Room: 10, Depth: 3, LongRow: 120, NearestFirst: true, Warps: 24, Groups: 8, TurnSteps: 7,
+	Room: 10, Depth: 3, LongRow: 120, Warps: 24, Groups: 8, TurnSteps: 7,
 	Tiles: 64, Pieces: 6, TileTasks: 16, TileTasksByLevel: 6,
 }
 
@@ -27,7 +28,7 @@ func laid(t *testing.T, p matrix.Pattern, isUpper bool, k Kernel) (l *Layout, cr
 	var places []place
 	for tile, first := range l.TileStarts[:len(l.TileStarts)-1] {
 		for index := int(first) * l.Width; index < int(l.TileStarts[tile+1])*l.Width; index++ {
-			for member := range int(l.Tasks[index].Rows) {
+			for member := range bits.OnesCount32(l.Tasks[index].Starts) {
 				if position := int(l.Tasks[index].First) + member; position != len(places) {
 					t.Fatalf("task %d has position %d, and not %d", index, position, len(places))
 				}

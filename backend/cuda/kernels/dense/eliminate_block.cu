@@ -11,12 +11,25 @@
 #include <cuda_pipeline.h>
 
 #include "batch.cuh"
+#include "lane.cuh"
 #include "pivot.cuh"
 #include "tile.cuh"
 
 template <class T, int C, class W>
 struct BlockElimination {
-  static constexpr int kWidth = 8 * C, kRowLead = kWidth + 16 / sizeof(T);
+  using Panel = Tile<T, C, W>;
+  static constexpr int kWidth = 8 * C, kParts = 1 + Panel::kComplex;
+
+  // PivotRows are eight rows of the panel, in the form of its sums, so that only the warp that works on them
+  // converts them. The spare columns keep lanes in different banks.
+  struct alignas(16) PivotRows {
+    using Sum = std::conditional_t<Panel::kComplex, Complex<W>, W>;
+    W parts[kParts][8][kWidth + 2];
+
+    template <class X = Sum>
+    INLINE X get(int k, int j) const { return Traits<X>::make(parts[0][k][j], parts[kParts - 1][k][j]); }
+    INLINE void set(int k, int j, T x) { parts[kParts - 1][k][j] = imaginaryPart(x), parts[0][k][j] = realPart(x); }
+  };
 
   // An Offer is a warp's best pivot row.
   struct Offer {
@@ -25,8 +38,8 @@ struct BlockElimination {
     T values[8];
   };
   struct Exchange {
-    Offer offers[2][16];                          // for even and odd steps
-    T pivotRows[8][kRowLead], upper[8][kRowLead];  // before and after their own eight steps; upper is negated
+    Offer offers[2][16];         // for even and odd steps
+    PivotRows pivotRows, upper;  // before and after their own eight steps; upper is negated
     int firstBad;
   };
 
@@ -35,17 +48,18 @@ struct BlockElimination {
   const bool invert;
   Exchange& exchange;
   T* const work;  // multipliers, and for LU the rest of the factors too, in the rows that they began in
-  const int n = batch.n, row = threadIdx.x, top = row & -32, rows = (n + 31) & -32, lead = rows + 16 / sizeof(T);
+  const int n = batch.n, row = threadIdx.x, top = fromLane(row & -32, 0), rows = (n + 31) & -32, lead = rows + 16 / sizeof(T);
 
   // Shared memory, which blockShared in eliminate.go sizes:
   T* const columns = dynamicShared<T>();  // eight of them, on their way to or from the tile
   T* const among = columns + 8 * lead;    // for each step, its pivot row within its eight columns
   short* const rowOfStep = reinterpret_cast<short*>(among + 8 * rows);
 
-  Tile<T, C, W> tile;
+  Panel tile;
   int position = row, interchange = 0;  // the latter is where the row stood before its step
   int stepOfRow[4] = {kNever, kNever, kNever, kNever};  // of the tile's rows
   static constexpr int kNever = 1 << 20;
+  static constexpr int kStepsAhead = 24;  // between those that a warp applies and those that it prefetches
 
   // Warps past the last row only keep the barriers company.
   INLINE bool busy() const { return top < n; }
@@ -54,51 +68,96 @@ struct BlockElimination {
 
   // fetch starts to copy the multipliers of steps k0 to k0 + 7 into `columns`.
   INLINE void fetch(int k0) const {
-    if (!busy()) return;
-    const T* from = work + k0 * rows + row;
+    const T* from = inGlobal(work + (k0 * rows + row));
 #pragma unroll
-    for (int c = 0; c < 8; c++) __pipeline_memcpy_async(columns + c * lead + row, from + c * rows, sizeof(T));
+    for (int c = 0; c < 8; c++, from = inGlobal(from + rows)) __pipeline_memcpy_async(columns + c * lead + row, from, sizeof(T));
     __pipeline_commit();
   }
 
-  // apply does steps k0 to k0 + 7, whose multipliers are in `columns` or on their way there, to the
-  // column groups from `from` up to `to`. It fetches the next steps if they are before `end`.
-  INLINE void apply(int k0, int end, int from, int to) {
+  // expectSteps starts the warp's multipliers of steps k0 to k0 + 7 on their way to the L2 cache.
+  INLINE void expectSteps(int k0) const {
+    constexpr int kLines = 32 * sizeof(T) / 128;  // of the cache, in the warp's part of a column
+    const unsigned lane = laneAfresh();
+    prefetch(work + ((k0 + lane / kLines % 8) * rows + top + lane % kLines * (32 / kLines)));
+  }
+
+  // findUpper does steps k0 to k0 + 7 to their own pivot rows, for all the warps.
+  INLINE void findUpper(int k0) {
+    const int column = laneAfresh() % 4u * 2;
 #pragma unroll
     for (int r = 0; r < 4; r++) {
-      if (unsigned(stepOfRow[r] - k0) >= 8) continue;
+      const unsigned k = stepOfRow[r] - k0;
 #pragma unroll
-      for (int e = 0; e < 2 * C; e++) exchange.pivotRows[stepOfRow[r] - k0][tile.column(e / 2, e % 2)] = tile.get(e / 2, r, e % 2);
+      for (int e = 0; e < kParts * C; e++) {
+        const W(&pair)[2] = e < C ? tile.re[e % C][r] : tile.im[e % C][r];
+        if (k < 8) *reinterpret_cast<Complex<W>*>(&exchange.pivotRows.parts[e / C][k][column] + e % C * 8) = {pair[0], pair[1]};
+      }
     }
     __syncthreads();
     if (row < kWidth) {
       T u[8];
 #pragma unroll
       for (int k = 0; k < 8; k++) {
-        u[k] = exchange.pivotRows[k][row];
+        u[k] = exchange.pivotRows.template get<T>(k, row);
 #pragma unroll
         for (int earlier = 0; earlier < k; earlier++) u[k] = subMul(u[k], among[(k0 + k) * 8 + earlier], u[earlier]);
       }
 #pragma unroll
-      for (int k = 0; k < 8; k++) exchange.upper[k][row] = k0 + k < n ? negate(u[k]) : T{};
+      for (int k = 0; k < 8; k++) exchange.upper.set(k, row, k0 + k < n ? negate(u[k]) : T{});
     }
     __pipeline_wait_prior(0);
     __syncthreads();
+  }
+
+  // addHalf takes the even or the odd steps from k0 on, whose multipliers are given, to the column groups that `takes`.
+  template <class Takes>
+  INLINE void addHalf(int k0, int half, T (&multipliers)[4], Takes takes) {
+    const unsigned lane = laneAfresh(), k = lane % 4 * 2 + half;
+    typename PivotRows::Sum right[C];
+#pragma unroll
+    for (int c = 0; c < C; c++) right[c] = exchange.upper.get(k, 8 * c + lane / 4);
+    if (!invert) {
+#pragma unroll
+      for (int r = 0; r < 4; r++) multipliers[r] = stepOfRow[r] > k0 + k ? multipliers[r] : T{};
+    }
+    const typename Panel::Left left(multipliers);
+#pragma unroll
+    for (int c = 0; c < C; c++) {
+      if (takes(c)) tile.add(c, left, right[c]);
+    }
+  }
+
+  // apply does steps k0 to k0 + 7, whose multipliers are in `columns` or on their way there, to the
+  // column groups that `takes`. It fetches the next steps if they are before `end`.
+  template <class Takes>
+  INLINE void apply(int k0, int end, Takes takes) {
+    findUpper(k0);
     if (!busy()) return;
+    const unsigned lane = laneAfresh();
+    const T* const first = columns + (lane % 4 * 2 * lead + top + lane / 4);
 #pragma unroll
     for (int half = 0; half < 2; half++) {
-      const int k = tile.column(0, half);
       T multipliers[4];
 #pragma unroll
-      for (int r = 0; r < 4; r++) multipliers[r] = invert || stepOfRow[r] > k0 + k ? columns[k * lead + top + tile.row(r)] : T{};
-      const typename Tile<T, C, W>::Left left(multipliers);
-      __syncwarp();
-      if (half == 1 && k0 + 8 < end) fetch(k0 + 8);
-#pragma unroll
-      for (int c = 0; c < C; c++) {
-        if (c >= from && c < to) tile.add(c, left, exchange.upper[k][8 * c + tile.g()]);
-      }
+      for (int r = 0; r < 4; r++) multipliers[r] = first[half * lead + 8 * r];
+      if (half == 1 && k0 + 8 < end) __syncwarp(), fetch(k0 + 8);
+      addHalf(k0, half, multipliers, takes);
     }
+  }
+
+  // applyEarlier does the steps from `first` up to `end` to so many column groups. A whole panel has a loop without branches.
+  INLINE void applyEarlier(int first, int end, int groups) {
+    if (first >= end) return;
+    if (busy()) fetch(first);
+    auto applyAll = [&](auto takes) {
+#pragma unroll 1
+      for (int k0 = first; k0 < end; k0 += 8) {
+        if (k0 + kStepsAhead < end && busy()) expectSteps(k0 + kStepsAhead);
+        apply(k0, end, takes);
+      }
+    };
+    if (groups == C) return applyAll([](int) { return true; });
+    applyAll([&](int c) { return c < groups; });
   }
 
   // step finds the pivot in v[c] and eliminates with it. It leaves the multiplier there.
@@ -171,13 +230,13 @@ struct BlockElimination {
       const int i = top + tile.row(r), j = j0 + tile.column(c, e);
       tile.set(c, r, e, i < n && j < n ? a(i, j) : T{});
     });
-    if (j0 > 0) fetch(0);
     if (j0 + kWidth < n) expect(a, j0 + kWidth);
+    applyEarlier(0, j0, groups);
 #pragma unroll 1
-    for (int k0 = 0; k0 < j0 + 8 * groups; k0 += 8) {
-      const int group = (k0 - j0) / 8;
-      if (group >= 0) findSteps(k0, group);
-      if (group + 1 < groups) apply(k0, j0, group + 1, groups);
+    for (int group = 0;; group++) {
+      findSteps(j0 + 8 * group, group);
+      if (group + 1 == groups) break;
+      apply(j0 + 8 * group, 0, [&](int c) { return c > group && c < groups; });
     }
   }
 
@@ -185,10 +244,8 @@ struct BlockElimination {
   // apart, so for a row-major result they wait in the place of their steps' multipliers, which are spent.
   INLINE void invertPanel(int j0) {
     const int groups = min(C, ceilDiv(n - j0, 8));
-    fetch(j0);
     tile.forEach([&](int c, int r, int e) { tile.set(c, r, e, fromReal<T>(stepOfRow[r] == j0 + tile.column(c, e))); });
-#pragma unroll 1
-    for (int k0 = j0; k0 < n; k0 += 8) apply(k0, n, 0, min(groups, (k0 - j0) / 8 + 1));
+    applyEarlier(j0, n, groups);
     __syncthreads();
 #pragma unroll 1
     for (int group = 0; group < groups; group++) {

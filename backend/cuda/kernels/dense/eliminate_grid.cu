@@ -1,9 +1,9 @@
 // LU factors, or the inverse by Gauss-Jordan elimination, with the whole GPU on a few large matrices.
 //
 // The elimination is that of eliminate_block.cu, but right-looking, in panels of kPanel columns.
-// Each step is a launch of its own, which needs no thread blocks to be resident together. After a
-// panel, one launch brings its pivot rows up to date and another subtracts their product from the
-// rest, on the tensor cores. It all runs on a copy, which the last launch permutes into the result.
+// One cooperative launch finds a panel's steps, with a barrier across the grid after each. The next
+// brings the panel's pivot rows up to date, and a third subtracts their product from the rest, on the
+// tensor cores. It all runs on a copy, which the last launch permutes into the result.
 
 #include "batch.cuh"
 #include "pivot.cuh"
@@ -24,16 +24,17 @@ struct GridElimination {
   const int k;  // the step; after a panel, its first
   const int n = batch.n, bands = ceilDiv(n, 32), first = k & -kPanel, end = min(n, first + kPanel);
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+  const int lead = ((n + 7) & -16) + 8;  // an odd number of eights, so that columns are aligned but fall in different sets of the caches
 
   // Workspace, which gridWork in eliminate.go sizes:
   Offer* const offers = reinterpret_cast<Offer*>(batch.work(m));  // for even and odd steps
   T* const work = reinterpret_cast<T*>(offers + 2 * bands);
-  T* const multipliers = work + size_t(n) * n;  // n×kPanel; zero for the rows that a step leaves alone
-  T* const upper = multipliers + n * kPanel;    // kPanel×n, row-major: the pivot rows at their steps, negated
-  T* const overPivots = upper + n * kPanel;
+  T* const multipliers = work + size_t(lead) * n;  // n×kPanel; zero for the rows that a step leaves alone
+  T* const upper = multipliers + lead * kPanel; // kPanel×n, row-major: the pivot rows at their steps, negated
+  T* const overPivots = upper + lead * kPanel;
   int *const positions = reinterpret_cast<int*>(overPivots + n), *const rowOfStep = positions + n, *const info = rowOfStep + n;
 
-  INLINE T& at(int i, int j) const { return work[unsigned(j) * n + i]; }
+  INLINE T& at(int i, int j) const { return work[unsigned(j) * lead + i]; }
   // The columns that a panel's steps change begin here.
   INLINE int firstUpdated() const { return invert ? 0 : end; }
 
@@ -97,12 +98,12 @@ struct GridElimination {
 #pragma unroll
     for (int c = 0; c < kEach; c++) {
       const int ahead = warp + c * kWarps;
-      if (k + 1 + ahead < end && changes) row[unsigned(k + 1 + ahead) * n] = v[c] = subMul(v[c], multiplier, pivotRow[ahead]);
+      if (k + 1 + ahead < end && changes) row[unsigned(k + 1 + ahead) * lead] = v[c] = subMul(v[c], multiplier, pivotRow[ahead]);
     }
     if (warp != 0) return;
     if (k + 1 < end) offer(k + 1, v[0], position);
     if (!inside) return;
-    positions[i] = position, multipliers[(k - first) * n + i] = multiplier;
+    positions[i] = position, multipliers[(k - first) * lead + i] = multiplier;
     at(i, k) = invert ? fromReal<T>(position == k) : changes ? multiplier : x;
     if (position != k) return;
     rowOfStep[k] = i, overPivots[k] = d.reciprocal();
@@ -116,38 +117,46 @@ struct GridElimination {
     static_assert(kPanel == 8 * kThreads / 32);
     const int j = firstUpdated() + 32 * part + lane, width = end - first;
     if (k >= n || j - lane >= n) return;
-    int source[8];
     T v[8];
 #pragma unroll
-    for (int r = 0; r < 8; r++) source[r] = rowOfStep[min(end - 1, first + 8 * warp + r)], v[r] = at(source[r], min(j, n - 1));
-    __shared__ T finished[kPanel][32];
+    for (int r = 0; r < 8; r++) v[r] = at(rowOfStep[min(end - 1, first + 8 * warp + r)], min(j, n - 1));
+    __shared__ T finished[kPanel][32], ofWarps[kThreads / 32][8][8];
+    T(&among)[8][8] = ofWarps[warp];  // eight steps' multipliers in the warp's rows, which are read a turn ahead
+    const T* const ofLane = multipliers + (lane / 8 * lead + rowOfStep[min(end - 1, first + 8 * warp + lane % 8)]);
+    T coming[2] = {ofLane[0], ofLane[4 * lead]};
 #pragma unroll 1
     for (int k0 = 0; k0 < kPanel; k0 += 8) {
+      __syncwarp();
+      among[lane / 8][lane % 8] = coming[0], among[4 + lane / 8][lane % 8] = coming[1];
+      if (k0 < 8 * warp) coming[0] = ofLane[(k0 + 8) * lead], coming[1] = ofLane[(k0 + 12) * lead];
+      __syncwarp();
       if (k0 == 8 * warp) {
 #pragma unroll
         for (int r = 0; r < 8; r++) {
 #pragma unroll
-          for (int e = 0; e < r; e++) v[r] = subMul(v[r], multipliers[(k0 + e) * n + source[r]], v[e]);
+          for (int e = 0; e < r; e++) v[r] = subMul(v[r], among[e][r], v[e]);
           finished[k0 + r][lane] = v[r];
-          if (j < n) upper[(k0 + r) * n + j] = k0 + r < width ? negate(v[r]) : T{};
+          if (j < n) upper[(k0 + r) * lead + j] = k0 + r < width ? negate(v[r]) : T{};
         }
       }
       __syncthreads();
       if (k0 >= 8 * warp) continue;
 #pragma unroll
-      for (int e = 0; e < 64; e++) v[e % 8] = subMul(v[e % 8], multipliers[(k0 + e / 8) * n + source[e % 8]], finished[k0 + e / 8][lane]);
+      for (int e = 0; e < 64; e++) v[e % 8] = subMul(v[e % 8], among[e / 8][e % 8], finished[k0 + e / 8][lane]);
     }
   }
 
-  // update gives each of four warps a tile.
+  // update gives each of four warps a tile, which comes to the L2 cache during the product.
   INLINE void update() const {
     const int down = ceilDiv(n, 64), i0 = part % down * 64 + warp % 2 * 32, j0 = firstUpdated() + part / down * 64 + warp / 2 * 32;
     if (k >= n || i0 >= n || j0 >= n) return;
-    Tile<T, 4, W> tile;
-    tile.forEach([&](int c, int r, int e) { tile.set(c, r, e, at(min(n - 1, i0 + tile.row(r)), min(n - 1, j0 + tile.column(c, e)))); });
+    Tile<T, 4, W> tile = {};
+#pragma unroll
+    for (int e = 0; e < 32; e += 128 / sizeof(T)) prefetch(&at(min(n - 1, i0 + e), min(n - 1, j0 + lane)));
     // In a narrow last panel, the rows of `upper` past its end are zero.
-    tile.template addProduct<false>({multipliers + i0, n - 1 - i0, 1, unsigned(n)}, {upper + j0, n - 1 - j0, 1, unsigned(n)},
+    tile.template addProduct<false>({multipliers + i0, n - 1 - i0, 1, unsigned(lead)}, {upper + j0, n - 1 - j0, 1, unsigned(lead)},
                                     (end - first + 15) & -16, [](int) {});
+    tile.forEach([&](int c, int r, int e) { tile.set(c, r, e, add(tile.get(c, r, e), at(min(n - 1, i0 + tile.row(r)), min(n - 1, j0 + tile.column(c, e))))); });
     tile.forEach([&](int c, int r, int e) {
       const int i = i0 + tile.row(r), j = j0 + tile.column(c, e);
       if (i < n && j < n) at(i, j) = tile.get(c, r, e);
@@ -164,6 +173,33 @@ struct GridElimination {
   }
 };
 
+// meetGrid is a barrier for all the thread blocks of a cooperative launch. The count starts at zero, and
+// this is the caller's nth meeting.
+INLINE void meetGrid(int* count, int nth) {
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    __threadfence();
+    atomicAdd(count, 1);
+    while (acquire(count) < nth * gridDim.x) {}
+  }
+  __syncthreads();
+}
+
+// findSteps finds those of the panel from column `first` to `end`. The thread blocks share out all matrices' parts.
+template <class T>
+INLINE void findSteps(const Table<T>& table, bool invert, unsigned parts, int first, int end, unsigned units, int* meetings) {
+#pragma unroll 1
+  for (int k = first; k < end; k++) {
+    if (k > first) meetGrid(meetings, k - first);
+#pragma unroll 1
+    for (unsigned unit = blockIdx.x; unit < units; unit += gridDim.x) {
+      if (unit != blockIdx.x) __syncthreads();
+      const auto place = table.locate(unit / parts);
+      GridElimination<T, Real<T>>{place.batch, place.unit, int(unit % parts), invert, k}.step();
+    }
+  }
+}
+
 // Each matrix has `parts` thread blocks, enough for the largest.
 #define KERNEL(name, t, W, stage, ...)                                                                                \
   extern "C" __global__ void __launch_bounds__(__VA_ARGS__) name(TABLE_PARAMETERS(t), int invert, unsigned parts, int k) { \
@@ -171,9 +207,13 @@ struct GridElimination {
     GridElimination<type_##t, W>{place.batch, place.unit, int(blockIdx.x % parts), invert != 0, k}.stage();           \
   }
 #define STAGE(t, stage, ...) KERNEL(eliminate_##stage##_##t, t, TensorSum<type_##t>, stage, __VA_ARGS__)
-#define STAGES(t)                                                                                     \
-  STAGE(t, begin, kThreads) STAGE(t, search, 32) STAGE(t, step, kThreads, 3) STAGE(t, rows, kThreads) \
-  STAGE(t, update, 128) STAGE(t, finish, kThreads)
+#define STEPS(t)                                                                                                                \
+  extern "C" __global__ void __launch_bounds__(kThreads, 2)                                                                     \
+      eliminate_steps_##t(TABLE_PARAMETERS(t), int invert, unsigned parts, int first, int end, unsigned units, int* meetings) { \
+    findSteps(TABLE(t), invert != 0, parts, first, end, units, meetings);                                                       \
+  }
+#define STAGES(t) \
+  STAGE(t, begin, kThreads) STAGE(t, search, 32) STEPS(t) STAGE(t, rows, kThreads) STAGE(t, update, 128) STAGE(t, finish, kThreads)
 STAGES(s) STAGES(d) STAGES(c) STAGES(z)
 KERNEL(eliminate_update_s_fp32, s, float, update, 128)
 KERNEL(eliminate_update_c_fp32, c, float, update, 128)

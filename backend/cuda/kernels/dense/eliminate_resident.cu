@@ -1,53 +1,56 @@
-// LU factors, solutions or the inverse, for matrices that fit the registers of one thread block.
+// LU factors, solutions or the inverse, for matrices that fit the shared memory of one thread block.
 //
-// A warp holds C whole columns, R rows in each lane. So it finds a pivot without the other warps, and
-// reads the pivot row from one of its own lanes. The warps take turns at finding the steps of their
-// columns, and pass on only the multipliers, which the others apply kLag steps later.
+// Elimination is right-looking, in panels of eight columns. The first warp finds a panel's steps alone and in
+// registers, R rows to a lane, so a step needs no barrier. A thread for each column then does those steps to their
+// own pivot rows, and the warps take the product from the rest, by strips. They update the next panel first,
+// so that the first warp can find its steps meanwhile.
 //
-// While a warp finds steps, its columns move down a slot with each, so that the loop can stay rolled.
-// Gauss-Jordan elimination puts the pivot row's column of the identity in the slot that comes free.
-// Rows never move. The matrix comes and goes through shared memory, where it is turned and permuted.
+// Gauss-Jordan elimination puts the pivot rows' columns of the identity in the place of each spent panel. Rows never
+// move: the matrix is permuted, and turned if need be, on its way out.
 
 #include <cuda_pipeline.h>
 
 #include "rows.cuh"
+#include "strip.cuh"
 
-template <class T, int R, int C>
+template <class T, int N>
 struct ResidentElimination {
-  static constexpr int kLag = 4;
-  static_assert(C % kLag == 0);
+  static constexpr int R = (N + 31) / 32, kLead = kStripLead<T, N>;
+  static_assert(N % 16 == 0 && N < 256);
 
-  struct Exchange {
-    T multipliers[2 * kLag][R][32];
-    Step steps[32 * R];
-    int positions[R][32];  // as the last warp to find steps left them
+  struct Record {
+    Upper<T, N> upper;
+    T pivots[N];
+    Step steps[N];
+    unsigned char stepOfRow[N];
+    unsigned spent[2][R];  // for even and odd panels, a bit for each row that has been a pivot row
   };
 
   const Batch<T>& batch;
   const unsigned m;
   const bool invert;
-  Exchange& exchange;
-  const int n = batch.n, lane = threadIdx.x % 32, warp = fromLane(threadIdx.x / 32, 0), first = warp * C;
+  Record& record;
+  const int n = batch.n, lane = threadIdx.x % 32, warp = fromLane(threadIdx.x / 32, 0), warps = blockDim.x / 32;
 
-  // Shared memory, which residentShared in eliminate.go sizes. An odd lead keeps lanes in different banks either way.
-  const int lead = n | 1;
+  // The matrix has whole panels, as residentShared in eliminate.go counts. What lies past the order reaches no result.
+  const int padded = (n + 7) & -8;
   T* const a = dynamicShared<T>();
-  T* const pivots = a + n * lead;  // of Gauss-Jordan elimination
 
-  T v[R][C];
+  Rows<T, 32, R> rows{n};  // of the first warp
 
   static INLINE int row(int r) { return Rows<T, 32, R>::row(r); }
+  static INLINE bool hasRoom(int r) { return 32 * r + 32 <= N || row(r) < N; }
 
   // forEachLine shares out the rows or columns of a matrix in global memory among the warps.
   template <class Visit>
   INLINE void forEachLine(Visit visit) const {
 #pragma unroll 4
-    for (int line = first; line < min(n, first + C); line++) visit(line);
+    for (int line = warp; line < n; line += warps) visit(line);
   }
 
-  INLINE void load() {
+  INLINE void load() const {
     const Matrix<const T> input = batch.input(m);
-    const int along = input.byRows() ? lead : 1, between = input.byRows() ? 1 : lead;
+    const int along = input.byRows() ? kLead : 1, between = input.byRows() ? 1 : kLead;
     forEachLine([&](int line) {
       const T* from = input.data + unsigned(line * input.lead() + lane);
 #pragma unroll
@@ -57,9 +60,6 @@ struct ResidentElimination {
     });
     __pipeline_commit();
     __pipeline_wait_prior(0);
-    __syncthreads();
-#pragma unroll
-    for (int e = 0; e < R * C; e++) v[e % R][e / R] = row(e % R) < n && first + e / R < n ? a[(first + e / R) * lead + row(e % R)] : T{};
   }
 
   // expect starts a later thread block's matrix on its way to the L2 cache.
@@ -69,68 +69,164 @@ struct ResidentElimination {
     for (int e = threadIdx.x * 128 / sizeof(T); e < n * n; e += blockDim.x * 128 / sizeof(T)) prefetch(matrix + e);
   }
 
-  // subtract takes multiples of a row from the columns from kShift on, and moves them down by that. It
-  // branches to the code for the row's slot, which is the same in all lanes.
-  template <int kShift, int kSlot = 0>
-  INLINE void subtract(const T (&multiplier)[R], int pivotRow) {
-    if constexpr (kSlot + 1 < R) {
-      if (pivotRow >= 32 * (kSlot + 1)) return subtract<kShift, kSlot + 1>(multiplier, pivotRow);
+  // pivotRow returns that of step k, which is in column c of the panel. The leading bits of a magnitude and a row number
+  // share one word, and seldom tie.
+  template <int c>
+  INLINE int pivotRow(const T (&v)[R][8], int k) const {
+    unsigned keys[R], best = 0;
+#pragma unroll
+    for (int r = 0; r < R; r++) {
+      keys[r] = rows.position[r] >= k ? (pivotRank(v[r][c]) & ~255u) | 1u << 31 | row(r) : 0;
+      best = max(best, keys[r]);
+    }
+    best = groupMax<32>(best);
+    bool ties = false;
+#pragma unroll
+    for (int r = 0; r < R; r++) ties |= (keys[r] ^ best) - 1 < 255;
+    if (__builtin_expect(!__any_sync(kWholeWarp, ties), true)) return best & 255;
+    Candidate exact = {};
+#pragma unroll
+    for (int r = 0; r < R; r++) {
+      if (const Candidate next = Candidate::of(v[r][c], rows.position[r], row(r), rows.position[r] >= k); next.beats(exact)) exact = next;
+    }
+    return fromLane(exact.row(), exact.winner());
+  }
+
+  // step does step k to the panel, and puts its multipliers in shared memory.
+  template <int c>
+  INLINE void step(T (&v)[R][8], int k) {
+    const int p = pivotRow<c>(v, k), firstSpared = invert ? k : 0;
+    auto ofPivotRow = [&](auto values) { return fromLane(pick<R>(p / 32u, values), p); };
+    const Divisor<T> d = pivotDivisor(ofPivotRow([&](int r) { return v[r][c]; }));
+    const int other = ofPivotRow([&](int r) { return rows.position[r]; });
+    if (lane == 0) record.steps[k] = {static_cast<unsigned char>(p), static_cast<unsigned char>(other)};
+    T multiplier[R];
+#pragma unroll
+    for (int r = 0; r < R; r++) {
+      rows.position[r] = moved(rows.position[r], k, other);
+      const bool changes = unsigned(rows.position[r] - firstSpared) > k - firstSpared;
+      const T quotient = d.divide(v[r][c]), finished = choose(changes, quotient, v[r][c]);
+      if (hasRoom(r)) a[k * kLead + row(r)] = finished;
+      multiplier[r] = choose(changes, quotient, T{});
     }
 #pragma unroll
-    for (int c = kShift; c < C; c++) {
-      const T upper = fromLane(v[kSlot][c], pivotRow);
+    for (int e = c + 1; e < 8; e++) {
+      const T u = ofPivotRow([&](int r) { return v[r][e]; });
 #pragma unroll
-      for (int r = 0; r < R; r++) v[r][c - kShift] = subMul(v[r][c], multiplier[r], upper);
+      for (int r = 0; r < R; r++) v[r][e] = subMul(v[r][e], multiplier[r], u);
+    }
+    if constexpr (c < 7) {
+      if (k + 1 < n) step<c + 1>(v, k + 1);
     }
   }
 
-  INLINE void applySteps(int k0) {
-#pragma unroll 1
-    for (int k = k0; k < min(n, k0 + kLag); k++) {
-      T multiplier[R];
-#pragma unroll
-      for (int r = 0; r < R; r++) multiplier[r] = exchange.multipliers[k % (2 * kLag)][r][lane];
-      subtract<0>(multiplier, exchange.steps[k].row);
-    }
-  }
-
+  // findSteps is the first warp's work. Gauss-Jordan elimination leaves zeros wherever there is no multiplier.
   INLINE void findSteps(int k0) {
-    Rows<T, 32, R> rows{n};
-    if (k0 > 0) {
+    T v[R][8];
 #pragma unroll
-      for (int r = 0; r < R; r++) rows.position[r] = exchange.positions[r][lane];
-    }
-#pragma unroll 1
-    for (int k = k0; k < min(n, k0 + kLag); k++) {
-      T multiplier[R];
-      const Step step = rows.pivot(v, k, multiplier);
-      if (lane == 0) exchange.steps[k] = step;
+    for (int e = 0; e < 8 * R; e++) v[e / 8][e % 8] = hasRoom(e / 8) ? a[(k0 + e % 8) * kLead + row(e / 8)] : T{};
+    step<0>(v, k0);
 #pragma unroll
-      for (int r = 0; r < R; r++) {
-        const bool isPivot = rows.position[r] == k, changes = invert ? !isPivot : rows.position[r] > k;
-        const T finished = choose(changes, multiplier[r], v[r][0]);
-        if (row(r) < n) a[k * lead + row(r)] = finished;
-        multiplier[r] = choose(changes, multiplier[r], T{});
-        exchange.multipliers[k % (2 * kLag)][r][lane] = multiplier[r];
+    for (int r = 0; r < R; r++) {
+      const int k = rows.position[r];
+      if (k >= k0 && k < k0 + 8) {
+        record.pivots[k] = a[k * kLead + row(r)], record.stepOfRow[row(r)] = k;
+        if (invert) a[k * kLead + row(r)] = T{};
       }
-      subtract<1>(multiplier, step.row);
-#pragma unroll
-      for (int r = 0; r < R; r++) v[r][C - 1] = choose(rows.position[r] == k, fromReal<T>(1), negate(multiplier[r]));
+      const unsigned spent = __ballot_sync(kWholeWarp, k < k0 + 8);
+      if (lane == 0) record.spent[k0 / 8 % 2][r] = spent;
     }
-#pragma unroll
-    for (int r = 0; r < R; r++) exchange.positions[r][lane] = rows.position[r];
+    __syncwarp();  // other lanes have loaded the columns past the order
+#pragma unroll 1
+    for (int e = n * kLead + lane; e < (k0 + 8) * kLead; e += 32) a[e] = T{};
   }
 
-  // eliminate leaves each column in shared memory as its step found it.
-  INLINE void eliminate(unsigned later) {
+  // substitute does a panel's steps to its pivot rows.
+  INLINE void substitute(int k0) const {
 #pragma unroll 1
-    for (int k0 = 0; k0 < n + kLag; k0 += kLag) {
-      const int lastFinder = (k0 - kLag) / C;
-      if (k0 > 0 && first < n && (invert ? warp != lastFinder : warp > lastFinder)) applySteps(k0 - kLag);
-      if (k0 < n && warp == k0 / C) findSteps(k0);
-      if (k0 == (n - 16 & -kLag)) expect(later);
+    for (int j = (invert ? 0 : k0 + 8) + threadIdx.x; j < n; j += blockDim.x) {
+      T u[8];
+      T* source[8];
+#pragma unroll
+      for (int k = 0; k < 8; k++) {
+        source[k] = a + record.steps[min(n - 1, k0 + k)].row;
+        u[k] = unsigned(j - k0) < 8 ? fromReal<T>(j == k0 + k) : source[k][j * kLead];
+#pragma unroll
+        for (int earlier = 0; earlier < k; earlier++) u[k] = subMul(u[k], source[k][(k0 + earlier) * kLead], u[earlier]);
+      }
+#pragma unroll
+      for (int q = 0; q < record.upper.kPlanes; q++) {
+        Packet<T> packet;
+#pragma unroll
+        for (int e = 0; e < Packet<T>::kSize; e++) packet.x[e] = u[q * Packet<T>::kSize + e];
+        record.upper.at[q][j] = packet;
+      }
+      if (invert) continue;
+#pragma unroll
+      for (int k = 1; k < 8; k++) source[k][j * kLead] = u[k];
+    }
+  }
+
+  // updateColumns takes a panel's product from the columns from `from` up to `to`. Two blocks at once hide each other's latency.
+  INLINE void updateColumns(const Strip<T, N>& strip, int from, int to) const {
+#pragma unroll 1
+    for (; from + 8 < to; from += 16) {
+      auto first = strip.read(from, record.upper), second = strip.read(from + 8, record.upper);
+      strip.subtract(first), strip.subtract(second);
+      strip.write(from, first), strip.write(from + 8, second);
+    }
+    if (from >= to) return;
+    auto last = strip.read(from, record.upper);
+    strip.subtract(last);
+    strip.write(from, last);
+  }
+
+  // update does a panel's steps to eight columns from `from` on, or to all the rest, in the strips of one of some warps.
+  // For Gauss-Jordan elimination, the rest includes the earlier columns and the panel's own.
+  template <bool kIsRest>
+  INLINE void update(int k0, int from, int own, int count) const {
+#pragma unroll 1
+    for (int top = 16 * own; top < n; top += 16 * count) {
+      Strip<T, N> strip{a + top};
+      strip.load(k0);
+      if (!invert) strip.clear(record.spent[k0 / 8 % 2][top / 32] >> top % 32);
+      updateColumns(strip, from, kIsRest ? padded : from + 8);
+      if (!kIsRest || !invert) continue;
+      updateColumns(strip, 0, k0);
+      auto spent = strip.read(k0, record.upper);
+      strip.setOnes(spent, [&](int j) { return record.steps[min(n - 1, k0 + j)].row - top; });
+      strip.subtract(spent);
+      __syncwarp();
+      strip.write(k0, spent);
+    }
+  }
+
+  // A lone warp gains nothing by looking ahead, and so updates all the columns at once.
+  INLINE void eliminate(unsigned later) {
+    const int finders = warps > 1;  // warps that do nothing else while the others update
+#pragma unroll 1
+    for (int k0 = -8; k0 < (invert ? n : n - 8); k0 += 8) {
+      if (k0 >= 0) {
+        substitute(k0);
+        __syncthreads();
+        if (finders && k0 + 8 < n) update<false>(k0, k0 + 8, warp, warps);
+      }
+      __syncthreads();
+      if (k0 == padded - 24) expect(later);
+      if (k0 >= 0 && warp >= finders) update<true>(k0, k0 + 8 + 8 * finders, warp - finders, warps - finders);
+      __syncwarp();
+      if (warp == 0 && k0 + 8 < n) findSteps(k0 + 8);
       __syncthreads();
     }
+  }
+
+  // info returns the first step, from 1, whose pivot is not usable, or 0.
+  INLINE int info() const {
+    unsigned fromEnd = 0;
+#pragma unroll
+    for (int r = R - 1; r >= 0; r--) fromEnd = row(r) < n && !usablePivot(record.pivots[row(r)]) ? n - row(r) : fromEnd;
+    fromEnd = groupMax<32>(fromEnd);
+    return fromEnd == 0 ? 0 : n - fromEnd + 1;
   }
 
   // store writes element(i, j) to the result. It first asks for ofRow(i) and ofColumn(j).
@@ -156,49 +252,37 @@ struct ResidentElimination {
   }
 
   INLINE void storeFactors() const {
-    for (int k = threadIdx.x; k < n; k += blockDim.x) batch.pivots(m)[k] = exchange.steps[k].position + 1;
-    store([&](int i) { return a + exchange.steps[i].row; }, [&](int j) { return j * lead; }, [](const T* row, int column) { return row[column]; });
+    for (int k = threadIdx.x; k < n; k += blockDim.x) batch.pivots(m)[k] = record.steps[k].position + 1;
+    store([&](int i) { return a + record.steps[i].row; }, [&](int j) { return j * kLead; }, [](const T* row, int column) { return row[column]; });
   }
 
   // storeInverse scales and permutes: step k's pivot row is row k of the inverse, and its column belongs to that row.
-  INLINE void storeInverse(const RowFactors<T, 32, R>& factors, int info) const {
-    if (warp == 0) {
-#pragma unroll
-      for (int r = 0; r < R; r++) {
-        if (row(r) < n) pivots[row(r)] = reciprocal(factors.pivot(r));
-      }
-    }
+  INLINE void storeInverse(int info) const {
     __syncthreads();
-    const int found = min(C, n - first);  // and so the columns have turned that far
-#pragma unroll
-    for (int c = 0; c < C; c++) {
-      const int k = first + c - (C - found);
-      if (k < first) continue;
-      T* column = a + exchange.steps[k].row * lead;
-#pragma unroll
-      for (int r = 0; r < R; r++) {
-        if (row(r) < n) column[row(r)] = v[r][c];
-      }
-    }
+    for (int k = threadIdx.x; k < n; k += blockDim.x) record.pivots[k] = reciprocal(record.pivots[k]);
     __syncthreads();
+    if (info != 0) {
+      for (int i = threadIdx.x; i < n; i += blockDim.x) fillNaN(rowOf(batch.result(m), i), n);
+      return;
+    }
     struct Row {
       const T* start;
       T factor;
     };
-    store([&](int i) { return Row{a + exchange.steps[i].row, pivots[i]}; }, [&](int j) { return j * lead; },
-          [&](Row row, int column) { return choose(info == 0, mul(row.start[column], row.factor), notANumber<T>()); });
+    store([&](int i) { return Row{a + record.steps[i].row, record.pivots[i]}; }, [&](int j) { return record.stepOfRow[j] * kLead; },
+          [&](Row row, int column) { return mul(row.start[column], row.factor); });
   }
 
   INLINE void run(bool solves, unsigned later) {
     load();
     eliminate(later);
-    const RowFactors<T, 32, R> factors{a, lead, n, exchange.steps};
-    const int info = factors.info();
-    if (threadIdx.x == 0) batch.info(m) = info;
-    if (invert) return storeInverse(factors, info);
+    const int failed = info();
+    if (threadIdx.x == 0) batch.info(m) = failed;
+    if (invert) return storeInverse(failed);
     if (!solves) return storeFactors();
+    const RowFactors<T, 32, R> factors{a, kLead, n, record.steps};
 #pragma unroll 1
-    for (int column = warp; column < batch.layout.columns; column += blockDim.x / 32) factors.solveColumn(batch, m, column, info, true);
+    for (int column = warp; column < batch.layout.columns; column += warps) factors.solveColumn(batch, m, column, failed, true);
   }
 };
 
@@ -206,12 +290,12 @@ struct ResidentElimination {
 enum Goal { kToFactors, kToInverse, kToSolutions };
 
 // capacity is how many thread blocks the GPU runs at once.
-#define ELIMINATE_RESIDENT(t, N, C, BLOCKS)                                                                     \
-  extern "C" __global__ void __launch_bounds__((N + C - 1) / C * 32, BLOCKS)                                    \
-      eliminate_resident_##t##N(TABLE_PARAMETERS(t), int goal, unsigned capacity) {                             \
-    using Elimination = ResidentElimination<type_##t, (N + 31) / 32, C>;                                        \
-    __shared__ Elimination::Exchange exchange;                                                                  \
-    const auto [batch, m] = TABLE(t).locate(blockIdx.x);                                                        \
-    Elimination{batch, m, goal == kToInverse, exchange}.run(goal == kToSolutions, m + capacity);                \
+#define ELIMINATE_RESIDENT(t, N, WARPS, REGISTERS)                                                    \
+  extern "C" __global__ void __maxnreg__(REGISTERS)                                                   \
+      eliminate_resident_##t##N(TABLE_PARAMETERS(t), int goal, unsigned capacity) {                   \
+    using Elimination = ResidentElimination<type_##t, N>;                                             \
+    __shared__ Elimination::Record record;                                                            \
+    const auto [batch, m] = TABLE(t).locate(blockIdx.x);                                              \
+    Elimination{batch, m, goal == kToInverse, record}.run(goal == kToSolutions, m + capacity);        \
   }
 #include "eliminate_resident.def"

@@ -1,4 +1,4 @@
-// Cholesky for orders up to 32, in one pass over memory.
+// Cholesky for orders up to 40 at most, in one pass over memory.
 //
 // A warp stages its matrices in shared memory, and a group of G lanes factors each, left-looking.
 // Lane l owns rows l, l+G, ... of L and keeps their finished entries in registers. Each column's
@@ -90,8 +90,7 @@ INLINE void factor(const Place<T>& place, bool upper) {
 #pragma unroll 1
     for (int i = info - 1; i < n; i++) fillNaN(Vector<T>{a + i * down, across}, i + 1);
   };
-  constexpr bool kSkips = N >= kTriangleFrom;
-  static_assert(!kSkips || N * N * sizeof(T) / G <= 32 * sizeof(int4), "a lane has too many packets to skip some");
+  constexpr bool kSkips = N >= kTriangleFrom && N * N * sizeof(T) / G <= 32 * sizeof(int4);  // a lane has a bit for each packet
   forEachStaged<G, kSkips, (N > kBusyCholesky && sizeof(T) > sizeof(Real<T>))>(place, needed, work, fail);
 }
 

@@ -5,20 +5,14 @@
 #include <cuda_pipeline.h>
 
 #include "batch.cuh"
+#include "lane.cuh"
 #include "root.cuh"
-
-// laneAfresh keeps the compiler from holding all that follows from the lane in registers, through the products.
-INLINE int laneAfresh() {
-  int lane;
-  asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
-  return lane;
-}
 
 // asLower views a triangle as the lower one. An upper triangle holds the lower factor of the transpose.
 template <class X>
 INLINE Matrix<X> asLower(Matrix<X> a, bool upper) { return upper ? a.transposed() : a; }
 
-// Tiles are column-major, and belong to matrices of order n.
+// Tiles are column-major, and belong to matrices of order n. The first row and column of them are `first` wide.
 template <class T>
 struct Tiles {
   // Spare rows keep the lanes in different banks. In the diagonal tile, the first holds 1/L(j, j).
@@ -26,8 +20,11 @@ struct Tiles {
   // Of a triangular tile, squares of this size move whole, which keeps sectors whole.
   static constexpr int kSquare = 64 / sizeof(T);
 
-  const int n, lane = threadIdx.x;
+  const int n, first = 32, lane = threadIdx.x;
   T *const diagonal = dynamicShared<T>(), *const below = diagonal + 32 * kLead;
+
+  // width returns that of the tiles that start at a row or column.
+  INLINE int width(int start) const { return min(n - start, start == 0 ? first : 32); }
 
   // forEachLine calls move(shared, global, whether it belongs to the tile) for the lane's share of a
   // tile: one element from each of 32 lines, which are rows or columns of the matrix.
@@ -35,13 +32,13 @@ struct Tiles {
   INLINE void forEachLine(Matrix<X> a, int i0, int j0, T* tile, bool triangular, Move move) const {
     const int lane = laneAfresh(), laneStart = kByRows ? j0 : i0, lineStart = kByRows ? i0 : j0;
     const unsigned lead = kByRows ? a.down : a.across;
-    unsigned lines = laneStart + lane < n ? ~0u >> max(0, lineStart + 32 - n) : 0;
+    unsigned lines = lane < width(laneStart) ? ~0u >> (32 - width(lineStart)) : 0;
     if (triangular) lines &= kByRows ? ~0u << (lane & -kSquare) : ~0u >> (32 - kSquare - (lane & -kSquare));
     X* global = inGlobal(a.data + (lineStart * lead + laneStart + lane));
     T* shared = tile + (kByRows ? lane * kLead : lane);
     constexpr int kStep = kByRows ? 1 : kLead;
 #pragma unroll 1
-    for (int quarter = 0; quarter < 4; quarter++) {
+    for (int left = width(lineStart); left > 0; left -= 8) {
 #pragma unroll
       for (int line = 0; line < 8; line++, global = inGlobal(global + lead)) move(shared[line * kStep], *global, lines & 1 << line);
       shared += 8 * kStep, lines >>= 8;
@@ -77,10 +74,10 @@ struct Tiles {
   // expect starts a tile on its way to the L2 cache.
   template <class X>
   INLINE void expect(Matrix<X> a, int i0, int j0) const {
-    const int line = (a.byRows() ? i0 : j0) + lane, start = a.byRows() ? j0 : i0;
+    const int line = a.byRows() ? i0 : j0, start = a.byRows() ? j0 : i0;
 #pragma unroll
     for (int e = 0; e < 32; e += 128 / sizeof(T)) {
-      if (line < n && start + e < n) prefetch(a.data + unsigned(line * a.lead() + start + e));
+      if (lane < width(line) && e < width(start)) prefetch(a.data + unsigned((line + lane) * a.lead() + start + e));
     }
   }
 

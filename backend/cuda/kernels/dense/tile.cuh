@@ -60,8 +60,9 @@ struct Tile {
   // Left is four columns of A: the lane gives A(row(r), t) for each r. The whole warp must make it.
   using Left = std::conditional_t<kFloats, FloatLeft, TensorLeft>;
 
-  // add adds their product with four rows of B to column group c. b is B(t, 8c + g).
-  INLINE void add(int c, const Left& a, T b) { addGroup(c, a, b); }
+  // add adds their product with four rows of B to column group c. b is B(t, 8c + g), in T's precision or W's.
+  template <class Right>
+  INLINE void add(int c, const Left& a, Right b) { addGroup(c, a, b); }
 
   INLINE void addGroup(int c, const FloatLeft& a, T b) {
 #pragma unroll
@@ -73,7 +74,8 @@ struct Tile {
     }
   }
 
-  INLINE void addGroup(int c, const TensorLeft& a, T b) {
+  template <class Right>
+  INLINE void addGroup(int c, const TensorLeft& a, Right b) {
     const W bRe = realPart(b), bIm = imaginaryPart(b);
     auto into = [&](W(&sum)[4][2], const W(&left)[4], W factor) {
       multiplyAdd(sum[0], sum[1], left[0], left[1], factor);
@@ -110,12 +112,29 @@ struct Tile {
     }
   };
 
-  // addProduct adds A·B, or A times B's conjugate, to a depth that is a multiple of 16. The operands
+  // addProduct adds A·B, or A times B's conjugate, to a depth that is a multiple of 4·kSteps, as 16 is. The operands
   // must be laid out alike. It calls passing(k) as it reaches each multiple of 32.
   template <bool kConjugate, class Passing>
   INLINE void addProduct(Operand a, Operand b, int depth, Passing passing) {
     if (C == 4 && a.inPackets()) return addSteps<kConjugate, true>(a, b, depth, passing);
     addSteps<kConjugate, false>(a, b, depth, passing);
+  }
+
+  // addShortProduct is addProduct for any depth, and slower.
+  template <bool kConjugate>
+  INLINE void addShortProduct(Operand a, Operand b, int depth) {
+#pragma unroll 1
+    for (int k = t(); k - t() < depth; k += 4) {
+      auto read = [&](Operand from, int r) { return k < depth ? inGlobal(from.first)[min(row(r), from.last) * from.sideways + k * from.deeper] : T{}; };
+      T left[4], right[C];
+#pragma unroll
+      for (int r = 0; r < 4; r++) left[r] = read(a, r);
+#pragma unroll
+      for (int c = 0; c < C; c++) right[c] = read(b, c);
+      const Left now(left);
+#pragma unroll
+      for (int c = 0; c < C; c++) add(c, now, kConjugate ? conjugate(right[c]) : right[c]);
+    }
   }
 
   template <bool kConjugate, bool kInPackets, class Passing>

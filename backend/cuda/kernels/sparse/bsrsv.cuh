@@ -2,7 +2,7 @@
 // analysis transposes the matrix if it must.
 //
 // A node is a block row, or a part of a very long one. A position is a node's place in the solve
-// order, which sorts the nodes by dependency level.
+// order, in which every node follows those that it needs.
 #pragma once
 
 #include "common/divide.cuh"
@@ -16,6 +16,7 @@ enum : int {
   kForward = 4,   // a diagonal block has a lower triangular factor
   kBackward = 8,  // it has an upper one; with both, they are a pivoted LU and the lower is unit
   kUnit = 16,     // its diagonal is taken as ones
+  kInverses = 32, // the inverses of the diagonal blocks follow the stored blocks
 };
 
 // A link is a stored block, which multiplies the result of another node. Links from System.blocks
@@ -28,12 +29,31 @@ struct alignas(16) Node {
   bool inverted;  // the diagonal block holds its inverse, not factors
 };
 
-// A Task is one warp's work: consecutive positions of one level, each split into `slices`.
+// A Task is one warp's work: consecutive positions of one level. A warp has room for some slices, of which
+// a node takes as many neighbouring ones as its links call for.
 struct alignas(16) Task {
-  int first, level;
+  int first;
   unsigned firstLine;    // in the packed copy
+  unsigned starts;       // a bit for the first slice of each node
   unsigned short lines;  // the most links that a slice has
-  unsigned char rows, slices;
+  unsigned char slices;
+  bool opensLevel;  // it may need the task before
+};
+
+// A Slice is what a task has in one place of the warp's room.
+struct Slice {
+  bool active;
+  unsigned position;
+  int index, reach;  // the node's slices before this one, and from this one on
+
+  INLINE Slice(Task task, int place) : active(place < task.slices) {
+    const unsigned upTo = task.starts << (31 - place), after = task.starts >> place >> 1;
+    position = task.first + __popc(upTo) - 1, index = __clz(upTo);
+    reach = after != 0 ? __ffs(after) : max(0, task.slices - place);
+  }
+  INLINE bool leads() const { return active && index == 0; }
+  // link returns which of the node's links the slice has in a line.
+  INLINE int link(int line) const { return index + line * (index + reach); }
 };
 
 template <class T>

@@ -4,14 +4,14 @@
 
 template <class T, int B, int K>
 INLINE void pack(const System<T>& s, const Packed<T, B>& to, const int* sources, const Task& task) {
-  const Seat<B> me{task};
-  if (me.slot >= to.kRoom) return;
-  const int size = s.size, c = me.r;
+  const int lane = threadIdx.x % 32, place = lane / B, size = s.size, c = lane % B;
+  if (place >= to.kRoom) return;
+  const Slice me{task, place};
   const Node node = me.active ? s.nodes[me.position] : Node{-1, -1};
   const bool stored = node.diagonal >= 0;
   auto diagonal = [&](int i, int j) { return stored && i < size && j < size ? s.block(node.diagonal)[j * size + i] : fromReal<T>(i == j); };
 
-  if (me.leader) {
+  if (me.leads()) {
     const bool sweeps = stored && !node.inverted;
     if (c == 0) to.rows[me.position] = sweeps ? node.row | to.kSweeps : node.row;
     if (sweeps && s.pivoted()) to.pivots[me.position * B + c] = c < size ? s.pivots[size_t(node.row) * size + c] : c;
@@ -33,7 +33,7 @@ INLINE void pack(const System<T>& s, const Packed<T, B>& to, const int* sources,
     int source[kAtOnce];
 #pragma unroll
     for (int k = 0; k < kAtOnce; k++) {
-      const int index = me.slice + (first + k) * task.slices, link = s.link(node, index);
+      const int index = me.link(first + k), link = s.link(node, index);
       const bool present = index < node.links && c < size, hasBlock = present && link < s.blocks;
       const T* column = inGlobal(s.block(link) + c * size);
       source[k] = present ? sources[link] : -1;
@@ -44,7 +44,7 @@ INLINE void pack(const System<T>& s, const Packed<T, B>& to, const int* sources,
 #pragma unroll
     for (int k = 0; k < kAtOnce && first + k < task.lines; k++) {
       const size_t line = size_t(task.firstLine) + first + k;
-      if (c == 0) to.sources[line * to.kRoom + me.slot] = source[k];
+      if (c == 0) to.sources[line * to.kRoom + place] = source[k];
 #pragma unroll(kSmall ? B : 1)
       for (int j = 0; j < B; j++) {
         const int i = (c + j) % B;
@@ -54,7 +54,7 @@ INLINE void pack(const System<T>& s, const Packed<T, B>& to, const int* sources,
           if (!node.inverted && m == i) x = columns[k][m];
           if (node.inverted && i < size && s.counts(i, m)) x = subMul(x, kSmall ? kept[j * B + m] : inverse(j, m), negate(columns[k][m]));
         }
-        to.values[(line * B + j) * to.kLanes + me.lane] = x;
+        to.values[(line * B + j) * to.kLanes + lane] = x;
       }
     }
   }

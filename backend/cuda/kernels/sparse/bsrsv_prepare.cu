@@ -138,15 +138,18 @@ INLINE void prepare(const System<T>& s, int lanes, unsigned* lowestBad) {
 }
 
 // gather fills the values from those of the stored matrix, where block k of the system is origins[k],
-// or k if there are none. It transposes each block if `turns` is set.
+// or k if there are none. It transposes each block if `turns` is set. A thread block takes `each` blocks.
 template <class T>
-INLINE void gather(const System<T>& s, const T* stored, const int* origins, bool turns) {
-  const int size = s.size, elements = size * size;
-  for (size_t e = size_t(blockIdx.x) * kThreads + threadIdx.x; e < size_t(s.blocks) * elements; e += size_t(gridDim.x) * kThreads) {
-    const int within = e % elements;
-    const size_t block = origins ? origins[e / elements] : e / elements;
+INLINE void gather(const System<T>& s, const T* __restrict__ stored, const int* __restrict__ origins, bool turns, int each) {
+  const unsigned size = s.size, elements = size * size;
+  const size_t first = size_t(blockIdx.x) * each;
+  const unsigned count = min(size_t(each), s.blocks - first) * elements;
+#pragma unroll 4
+  for (unsigned e = threadIdx.x; e < count; e += kThreads) {
+    const unsigned within = e % elements;
+    const size_t block = origins ? origins[first + e / elements] : first + e / elements;
     const T x = stored[block * elements + (turns ? within % size * size + within / size : within)];
-    s.values[e] = s.mode & kConjugated ? conjugate(x) : x;
+    s.values[first * elements + e] = s.mode & kConjugated ? conjugate(x) : x;
   }
 }
 
@@ -155,8 +158,8 @@ INLINE void gather(const System<T>& s, const T* stored, const int* origins, bool
     size <= 32 ? prepare<T, true>(SYSTEM_OF(T), lanes, lowestBad) : prepare<T, false>(SYSTEM_OF(T), lanes, lowestBad);       \
   }                                                                                                                          \
   extern "C" __global__ void __launch_bounds__(kThreads)                                                                     \
-      bsrsv_gather_##t(SYSTEM_PARAMETERS(T), const T* stored, const int* origins, int turns) {                               \
-    gather(SYSTEM_OF(T), stored, origins, turns);                                                                            \
+      bsrsv_gather_##t(SYSTEM_PARAMETERS(T), const T* stored, const int* origins, int turns, int each) {                     \
+    gather(SYSTEM_OF(T), stored, origins, turns, each);                                                                      \
   }
 PREPARE(s, type_s) PREPARE(d, type_d) PREPARE(c, type_c) PREPARE(z, type_z)
 

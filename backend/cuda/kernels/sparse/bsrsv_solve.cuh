@@ -44,23 +44,26 @@ struct Solve {
   unsigned long long* counter;
   const unsigned* lowestBad;  // from bsrsv_prepare.cu; all one bits if every diagonal block is good
 
-  // forEachTicket calls work(group of tasks, first column) from the whole thread block. All the columns
-  // of a group have neighbouring tickets, so that they share one pass over the matrix. If there
-  // is no solution, it fills x with NaN instead.
+  // forEachTicket calls work(group of tasks, first column) from the whole thread block. The groups must come out
+  // even. All the columns of a group have neighbouring tickets, so that they share one pass over the matrix.
+  // If there is no solution, it fills x with NaN instead.
+  //
+  // An eager thread block takes its next ticket before it works, which hides the time for that. Where
+  // neighbouring tickets need each other, that would make them wait for whatever it is working on.
   template <class Work>
-  INLINE void forEachTicket(int tasksEach, Work work) const {
+  INLINE void forEachTicket(int tasksEach, bool isEager, Work work) const {
     if (*lowestBad != ~0u) return fail();
     __shared__ unsigned long long tickets[2];
     const unsigned sets = (columns + W - 1) / W;
-    const unsigned long long end = (unsigned long long)((taskCount + tasksEach - 1) / tasksEach) * sets;
+    const unsigned long long end = (unsigned long long)(taskCount / tasksEach) * sets;
     if (threadIdx.x == 0) tickets[0] = atomicAdd(counter, 1ull);
     for (int turn = 0;; turn ^= 1) {
       __syncthreads();
       const unsigned long long ticket = tickets[turn];
       if (ticket >= end) return;
-      const unsigned long long next = threadIdx.x == 0 ? atomicAdd(counter, 1ull) : 0;
+      const unsigned long long next = threadIdx.x == 0 && isEager ? atomicAdd(counter, 1ull) : 0;
       work(int(sets == 1 ? ticket : ticket / sets), sets == 1 ? 0 : int(ticket % sets) * W);
-      if (threadIdx.x == 0) tickets[turn ^ 1] = next;
+      if (threadIdx.x == 0) tickets[turn ^ 1] = isEager ? next : atomicAdd(counter, 1ull);
     }
   }
 

@@ -55,8 +55,8 @@ INLINE void solveNode(const Solve<T, 1>& p, const int* sources, size_t position,
 }
 
 #define WIDE(t)                                                                                                                   \
-  extern "C" __global__ void __launch_bounds__(kSolveThreads) bsrsv_wide_##t(SOLVE_PARAMETERS(type_##t, 1), const int* sources) { \
+  extern "C" __global__ void __launch_bounds__(kThreads) bsrsv_wide_##t(SOLVE_PARAMETERS(type_##t, 1), const int* sources) { \
     const auto p = SOLVE_OF(type_##t, 1);                                                                                         \
-    p.forEachTicket(1, [&](int task, int column) { solveNode(p, sources, tasks[task].first, column); });                          \
+    p.forEachTicket(1, true, [&](int task, int column) { solveNode(p, sources, tasks[task].first, column); });                    \
   }
 WIDE(s) WIDE(d) WIDE(c) WIDE(z)

@@ -51,15 +51,11 @@ INLINE F finished(F x) { return pending(x) ? notANumber<F>() : x; }
 template <class F>
 INLINE Complex<F> finished(Complex<F> x) { return {finished(x.re), finished(x.im)}; }
 
-// settled makes the compiler keep an address, rather than work it out again just when time is short.
-template <class X>
-INLINE X* settled(X* p) {
-  asm volatile("" : "+l"(p));
-  return p;
+// held makes the compiler work out a value now, and not when time is short.
+INLINE unsigned held(unsigned x) {
+  asm volatile("" : "+r"(x));
+  return x;
 }
-
-// meet is a barrier for the thread block, which its warps may reach from different places.
-INLINE void meet() { asm volatile("barrier.sync 1;" : : : "memory"); }
 
 // readOnce tells the caches to drop x first.
 template <class F>

@@ -6,6 +6,7 @@
 #include "common/divide.cuh"
 #include "constants.cuh"
 #include "poll.cuh"
+#include "search.cuh"
 
 #define CONSTANT(name, value) constexpr int name = value;
 #include "system.def"
@@ -25,21 +26,6 @@ struct Matrix {
 #define MATRIX_PARAMETERS(T) int order, int size, int rows, const int *rowPtr, const int *colIdx, const T *values
 #define MATRIX_OF(T) Matrix<T>{order, size, rows, rowPtr, colIdx, values}
 #define FOR_EACH_TYPE(KERNELS) KERNELS(s, type_s) KERNELS(d, type_d) KERNELS(c, type_c) KERNELS(z, type_z)
-
-// lowerBound returns the first index in [from, to) whose element is at least x, or else to.
-INLINE int lowerBound(const int* ascending, int from, int to, int x) {
-  while (from < to) {
-    const int middle = from + (to - from) / 2;
-    ascending[middle] < x ? from = middle + 1 : to = middle;
-  }
-  return from;
-}
-
-// find returns the index of x in [from, to), or -1.
-INLINE int find(const int* ascending, int from, int to, int x) {
-  const int at = lowerBound(ascending, from, to, x);
-  return at < to && ascending[at] == x ? at : -1;
-}
 
 template <class T>
 INLINE T addMul(T c, T a, T b) { return subMul(c, negate(a), b); }

@@ -4,12 +4,6 @@
 
 #include "system.cuh"
 
-// held makes the compiler work out a value now, and not when time is short.
-INLINE unsigned held(unsigned x) {
-  asm volatile("" : "+r"(x));
-  return x;
-}
-
 // The whole thread block constructs Turns, and synchronises before it uses them. There are 2 to 15 groups.
 // Each wait needs one pass from the group before.
 #if __CUDA_ARCH__ >= 900

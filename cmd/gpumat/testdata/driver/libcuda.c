@@ -62,4 +62,5 @@ IDLE(cuStreamDestroy_v2) IDLE(cuStreamSynchronize) IDLE(cuStreamGetCtx) IDLE(cuP
 IDLE(cuStreamBeginCapture_v2) IDLE(cuStreamEndCapture) IDLE(cuGraphInstantiateWithFlags) IDLE(cuGraphDestroy)
 IDLE(cuGraphLaunch) IDLE(cuGraphExecDestroy) IDLE(cuStreamIsCapturing)
 IDLE(cuMemHostRegister_v2) IDLE(cuMemHostUnregister) IDLE(cuModuleUnload) IDLE(cuFuncSetAttribute)
-IDLE(cuLaunchKernel) IDLE(cuEventDestroy_v2) IDLE(cuEventRecord) IDLE(cuEventSynchronize) IDLE(cuEventElapsedTime)
+IDLE(cuLaunchKernel) IDLE(cuLaunchCooperativeKernel)
+IDLE(cuEventDestroy_v2) IDLE(cuEventRecord) IDLE(cuEventSynchronize) IDLE(cuEventElapsedTime)
