@@ -14,12 +14,13 @@ import (
 )
 
 func denseCases() []benchCase {
-	orders := []int{3, 4, 8, 16, 24, 32, 53, 64, 128, 256, 512}
+	orders := []int{3, 4, 8, 16, 19, 24, 32, 45, 53, 64, 100, 128, 200, 256, 333, 512}
 	return slices.Concat(
 		choleskyCases(orders),
 		companionCases(),
 		generalCases[float32](orders),
 		generalCases[float64](orders),
+		each(orders, inverseCase[complex64]),
 		each(orders, inverseCase[complex128]),
 		each([]int{32, 64, 128}, hessenbergCase),
 		each([]int{8, 32, 128}, choleskySolveCase[float64]),
@@ -27,7 +28,8 @@ func denseCases() []benchCase {
 		[]benchCase{shiftsCase(128, 100_000)},
 		each([]int{64, 256}, func(n int) benchCase { return mixedCase("potrf", n, choleskyProblem[float64](backend.Lower)) }),
 		each([]int{64, 256}, func(n int) benchCase { return mixedCase("inverse", n, inverseProblem[complex128](false)) }),
-		[]benchCase{choleskyCase[float64](singleOrder, backend.Lower), inverseCase[complex128](singleOrder)},
+		each([]int{singleOrder, largestOrder}, func(n int) benchCase { return choleskyCase[float64](n, backend.Lower) }),
+		each([]int{singleOrder, largestOrder}, inverseCase[complex128]),
 	)
 }
 
@@ -61,7 +63,7 @@ func choleskyCases(orders []int) (cases []benchCase) {
 
 func choleskyCase[T matrix.Scalar](n int, uplo backend.Uplo) benchCase {
 	routine, call := "cuSOLVER potrfBatched", peer.PotrfBatched[T]
-	if n == singleOrder {
+	if n >= singleOrder {
 		routine, call = "cuSOLVER potrf", peer.Potrf[T]
 	}
 	name := fmt.Sprintf("potrf/%s/%s/%d", scalar.Letter[T](), []string{"lower", "upper"}[uplo], n)
@@ -74,7 +76,7 @@ func inverseCase[T matrix.Scalar](n int) benchCase {
 	}
 	rivals := []rival[T]{inverter("cuBLAS getrf+getri", peer.GetriBatched)}
 	switch {
-	case n == singleOrder:
+	case n >= singleOrder:
 		rivals[0] = inverter("cuSOLVER getrf+getrs", peer.Getrs)
 	case n <= peer.MatinvLimit:
 		rivals = append(rivals, inverter("cuBLAS matinv", peer.MatinvBatched))

@@ -23,8 +23,8 @@ var (
 )
 
 const (
-	// singleOrder is the order of the cases with just one matrix.
-	singleOrder = 4096
+	// The orders of the cases with just one matrix.
+	singleOrder, largestOrder = 4096, 16384
 	// The most distinct matrices in a batch. Being odd, they put twins in different lanes.
 	manyDistinct, fewDistinct = 509, 31
 	// verifyWork is about the most multiply-adds that the distinct matrices' residuals should take.
@@ -48,7 +48,12 @@ func choleskyProblem[T matrix.Scalar](uplo backend.Uplo) problem[T] {
 		solve: func(b *bench, w *workload[T], repeat int) (backend.Result, error) {
 			return b.ours.Cholesky(b.ctx, w.a, backend.CholeskyOptions{Uplo: uplo, Repeat: repeat})
 		},
-		check: func(w *verify.Workspace, o outcome[T]) float64 { return verify.Cholesky(w, o.input, o.result, uplo) },
+		check: func(w *verify.Workspace, o outcome[T]) float64 {
+			if o.input.Rows > singleOrder {
+				return probeCholesky(o.input, o.result)
+			}
+			return verify.Cholesky(w, o.input, o.result, uplo)
+		},
 	}
 }
 
@@ -58,7 +63,12 @@ func inverseProblem[T matrix.Scalar](isHessenberg bool) problem[T] {
 		solve: func(b *bench, w *workload[T], repeat int) (backend.Result, error) {
 			return b.ours.Invert(b.ctx, w.a, backend.GeneralOptions{Hessenberg: isHessenberg, Repeat: repeat})
 		},
-		check: func(w *verify.Workspace, o outcome[T]) float64 { return verify.Inverse(w, o.input, o.result) },
+		check: func(w *verify.Workspace, o outcome[T]) float64 {
+			if o.input.Rows > singleOrder {
+				return probeInverse(o.input, o.result)
+			}
+			return verify.Inverse(w, o.input, o.result)
+		},
 	}
 	if isHessenberg {
 		p.kind, p.cubes = hessenberg, 1.0/3
@@ -88,13 +98,13 @@ func solveProblem[T matrix.Scalar]() problem[T] {
 	}
 }
 
-// uniform returns a full batch of order n, or one matrix of singleOrder. A count other than 0 limits it.
+// uniform returns a full batch of order n, or one matrix from singleOrder on. A count other than 0 limits it.
 func (p problem[T]) uniform(b *bench, n, mostDistinct, count int) (*workload[T], error) {
 	distinct, limit := min(mostDistinct, verifyWork/(n*n*n)|1), cmp.Or(count, math.MaxInt)
 	if b.distinct > 0 {
 		distinct = min(b.distinct, max(1, b.bytes/(n*n*scalar.Size[T]())))
 	}
-	if n == singleOrder {
+	if n >= singleOrder {
 		limit = 1
 	}
 	return newWorkload[T](b, p.kind, slices.Repeat([]int{n}, distinct), limit, p.withSides)
