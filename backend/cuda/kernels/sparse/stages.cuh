@@ -3,6 +3,7 @@
 // stages are cut anew for each round.
 #pragma once
 
+#include "mbarrier.cuh"
 #include "poll.cuh"
 
 // The whole thread block constructs Stages, and synchronises before each round. Every warp then calls begin, with
@@ -22,24 +23,21 @@ class Stages {
 
  public:
   INLINE explicit Stages(unsigned warp) : warp(warp) {
-    if (threadIdx.x % 32 == 0) asm volatile("mbarrier.init.shared.b64 [%0], %1;" : : "r"(barrierOf(warp)), "r"(blockDim.x) : "memory");
+    if (threadIdx.x % 32 == 0) initBarrier(barrierOf(warp), blockDim.x);
   }
 
   INLINE void begin(unsigned opening) {
     const unsigned upTo = (opening | 1) & ~0u >> (31 - warp), first = 31 - __clz(upTo), after = opening >> warp >> 1;
     const unsigned absent = first != warp ? blockDim.x : after != 0 ? blockDim.x - 32 * __ffs(after) : 32 * warp;
-    if (threadIdx.x % 32 == 0 && absent > 0) asm volatile("mbarrier.arrive.shared.b64 _, [%0], %1;" : : "r"(barrierOf(warp)), "r"(absent) : "memory");
+    if (threadIdx.x % 32 == 0 && absent > 0) arrive(barrierOf(warp), absent);
     own = held(barrierOf(first));
     before = held(first == 0 ? own : barrierOf(31 - __clz(upTo ^ 1u << first)));
     phase ^= 1;
   }
 
   INLINE bool isFirst() const { return before == own; }
-  INLINE void wait() const {
-    asm volatile("{ .reg .pred over; again: mbarrier.try_wait.parity.shared.b64 over, [%0], %1; @!over bra again; }"
-                 : : "r"(before), "r"(phase) : "memory");
-  }
-  INLINE void pass() const { asm volatile("mbarrier.arrive.shared.b64 _, [%0];" : : "r"(own) : "memory"); }
+  INLINE void wait() const { awaitPhase(before, phase); }
+  INLINE void pass() const { arrive(own); }
 };
 
 #else

@@ -2,6 +2,7 @@
 // earlier turns wrote to shared memory. The others go on with their own work meanwhile.
 #pragma once
 
+#include "mbarrier.cuh"
 #include "system.cuh"
 
 // The whole thread block constructs Turns, and synchronises before it uses them. There are 2 to 15 groups.
@@ -17,15 +18,14 @@ class Turns {
     __shared__ unsigned long long barriers[15];
     own = held(__cvta_generic_to_shared(barriers + group));
     next = held(__cvta_generic_to_shared(barriers + (group + 1) % groups));
-    if (threadIdx.x == group * threadsEach) asm volatile("mbarrier.init.shared.b64 [%0], %1;" : : "r"(own), "r"(threadsEach) : "memory");
+    if (threadIdx.x == group * threadsEach) initBarrier(own, threadsEach);
   }
 
   INLINE void wait() {
-    asm volatile("{ .reg .pred over; again: mbarrier.try_wait.parity.shared.b64 over, [%0], %1; @!over bra again; }"
-                 : : "r"(own), "r"(phase) : "memory");
+    awaitPhase(own, phase);
     phase ^= 1;
   }
-  INLINE void pass() const { asm volatile("mbarrier.arrive.shared.b64 _, [%0];" : : "r"(next) : "memory"); }
+  INLINE void pass() const { arrive(next); }
 };
 
 #else
