@@ -18,12 +18,11 @@ func (s *sparseSystem) sweepClass() []int {
 	return sizeClass("BSRSV_NARROW", s.a.Letter(), s.a.blockSize)
 }
 
-// sweepKernel describes ilu_sweep.cu, for a row of BSRSV_NARROW.
-func (s *sparseSystem) sweepKernel(class []int) tiling.Kernel {
-	k := solveShapeOf(s.a.Letter(), class)
+// sweepKernel describes ilu_sweep.cu, for blocks that are padded to a size.
+func (s *sparseSystem) sweepKernel(k solveShape, padded int) tiling.Kernel {
 	return tiling.Kernel{
 		Room: k.room, Depth: k.depth, LongRow: k.longRow(),
-		Warps:  sizeClass("ILU_SWEEP_WARPS", s.a.Letter(), (k.depth+1)*class[0]*s.a.Size())[1],
+		Warps:  sizeClass("ILU_SWEEP_WARPS", s.a.Letter(), (k.depth+1)*padded*s.a.Size())[1],
 		Groups: constant("kSweepGroups"), TurnSteps: constant("kTurnSteps"),
 		Tiles: constant("kTileWaves") * s.gpu.Multiprocessors, Pieces: constant("kSlabPieces"),
 		TileTasks: constant("kTileTasks"), TileTasksByLevel: constant("kTileTasksByLevel"),
@@ -34,11 +33,12 @@ func (s *sparseSystem) sweepKernel(class []int) tiling.Kernel {
 // are better. That is so for wide blocks, and where a few tiles would have to do each level while the others wait.
 func (s *sparseSystem) layTriangles(ctx context.Context, p matrix.Pattern, splits []int32) (*tiling.Triangle, []*tiling.Layout, error) {
 	class := s.sweepClass()
-	longRow := solveShapeOf(s.a.Letter(), class).longRow()
+	shape := solveShapeOf(s.a.Letter(), class)
+	longRow := shape.longRow()
 	if class == nil {
 		return tiling.NewTriangle(p, splits, false, longRow), nil, nil
 	}
-	k, layouts := s.sweepKernel(class), make([]*tiling.Layout, 2)
+	k, layouts := s.sweepKernel(shape, class[0]), make([]*tiling.Layout, 2)
 	var upper sync.WaitGroup
 	var lowerErr, upperErr error
 	upper.Go(func() { layouts[1], upperErr = tiling.NewTriangle(p, splits, true, longRow).Lay(ctx, k) })
@@ -49,7 +49,7 @@ func (s *sparseSystem) layTriangles(ctx context.Context, p matrix.Pattern, split
 		return nil, nil, err
 	}
 	halfSteps, levels := constant("kThickHalfSteps"), max(1, lower.LevelCount)
-	if solveShapeOf(s.a.Letter(), class).bandLevels(len(layouts[0].Tasks)/levels, s.gpu.Multiprocessors) > 1 {
+	if shape.bandLevels(len(layouts[0].Tasks)/levels, s.gpu.Multiprocessors) > 1 {
 		halfSteps = constant("kThinHalfSteps")
 	}
 	if layouts[0].Span+layouts[1].Span > halfSteps*levels {
