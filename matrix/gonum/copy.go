@@ -97,21 +97,23 @@ func copyColumns[T matrix.Scalar](dst *window[T], src []T, stride int) {
 	}
 }
 
-// copyRows fills dst from rows that start stride apart. Four columns at once share a check of bounds.
+// copyRows fills dst from rows that start stride apart. It reads four at once from end to end, and strides
+// through dst, which is new and so more often in the cache.
 func copyRows[T matrix.Scalar](dst *window[T], src []T, stride int) {
-	j := 0
-	for ; j+4 <= dst.cols; j += 4 {
-		a, b, c, d := dst.column(j), dst.column(j+1), dst.column(j+2), dst.column(j+3)
+	data, lead := dst.data, dst.lead
+	row := func(i int) []T { return src[i*stride:][:dst.cols] }
+	i := 0
+	for ; i+4 <= dst.rows; i += 4 {
+		a, b, c, d := row(i), row(i+1), row(i+2), row(i+3)
 		b, c, d = b[:len(a)], c[:len(a)], d[:len(a)]
-		for i, e := 0, j; i < len(a); i, e = i+1, e+stride {
-			row := src[e : e+4 : e+4]
-			a[i], b[i], c[i], d[i] = row[0], row[1], row[2], row[3]
+		for j, e := 0, i; j < len(a); j, e = j+1, e+lead {
+			column := data[e : e+4 : e+4]
+			column[0], column[1], column[2], column[3] = a[j], b[j], c[j], d[j]
 		}
 	}
-	for ; j < dst.cols; j++ {
-		column := dst.column(j)
-		for i := range column {
-			column[i] = src[i*stride+j]
+	for ; i < dst.rows; i++ {
+		for j, x := range row(i) {
+			data[i+j*lead] = x
 		}
 	}
 }
