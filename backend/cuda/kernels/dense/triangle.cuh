@@ -26,32 +26,6 @@ struct Triangle {
     return {fromReal<T>(1 / realPart((*this)(i, i))), 1};
   }
 
-  // solveBlock solves with the diagonal block that starts at row i0, for K columns. A group of `lanes`
-  // lanes holds a row each. The whole warp must call it, with one order.
-  template <int K>
-  INLINE void solveBlock(int i0, int lanes, T (&v)[K]) const {
-    const int lane = threadIdx.x & (lanes - 1), size = min(lanes, n - i0), i = min(n - 1, i0 + lane);
-    const Divisor<T> d = divisorOf(i);
-    auto divided = [&](T x) { return diagonal == kOnes ? x : d.divide(x); };
-#pragma unroll 1
-    for (int k0 = 0; k0 < size - 1; k0 += 8) {
-      T l[8];
-#pragma unroll
-      for (int e = 0; e < 8; e++) l[e] = i0 + k0 + e < i ? (*this)(i, i0 + k0 + e) : T{};
-#pragma unroll
-      for (int e = 0; e < 8; e++) {
-        if (k0 + e >= size - 1) break;
-#pragma unroll
-        for (int c = 0; c < K; c++) {
-          const T x = fromLane(divided(v[c]), k0 + e, lanes);
-          if (lane > k0 + e) v[c] = subMul(v[c], l[e], x);
-        }
-      }
-    }
-#pragma unroll
-    for (int c = 0; c < K; c++) v[c] = divided(v[c]);
-  }
-
   // solveAlone solves for one vector in one thread, eight unknowns at a time. Entry i is x[i * step],
   // and those before `from` must be zero.
   INLINE void solveAlone(T* x, int step, int from) const {

@@ -70,16 +70,7 @@ struct Warp {
     const Values* at[K];
 #pragma unroll
     for (int k = 0; k < K; k++) at[k] = awaited(k);
-    for (;;) {
-      bool waiting[K], any = false;
-#pragma unroll
-      for (int k = 0; k < K; k++) any |= waiting[k] = y[k].isPending();
-      if (!__any_sync(kWholeWarp, any)) break;
-#pragma unroll
-      for (int k = 0; k < K; k++) {
-        if (waiting[k]) y[k] = peek(at[k]);
-      }
-    }
+    awaitAll(y, [&](int k) { return at[k]; });
     if (nearFrom == INT_MAX) return;
     const Values* near[K];
 #pragma unroll

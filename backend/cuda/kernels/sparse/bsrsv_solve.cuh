@@ -14,10 +14,10 @@ template <class T, int W>
 struct alignas(W * sizeof(T) < 16 ? W * sizeof(T) : 16) Row {
   T at[W];
 
-  INLINE bool isPending() const {
+  friend INLINE bool pending(const Row& x) {
     bool any = false;
 #pragma unroll
-    for (int w = 0; w < W; w++) any |= pending(at[w]);
+    for (int w = 0; w < W; w++) any |= pending(x.at[w]);
     return any;
   }
 };

@@ -68,3 +68,18 @@ INLINE Complex<double> readOnce(const Complex<double>* x) {
   const double2 parts = __ldcs(reinterpret_cast<const double2*>(x));
   return {parts.x, parts.y};
 }
+
+// awaitAll reads each pending x[k] again from where(k), until the warp has none left.
+template <class T, int K, class Where>
+INLINE void awaitAll(T (&x)[K], Where where) {
+  for (;;) {
+    bool waiting[K], any = false;
+#pragma unroll
+    for (int k = 0; k < K; k++) any |= waiting[k] = pending(x[k]);
+    if (!__any_sync(kWholeWarp, any)) return;
+#pragma unroll
+    for (int k = 0; k < K; k++) {
+      if (waiting[k]) x[k] = peek(where(k));
+    }
+  }
+}

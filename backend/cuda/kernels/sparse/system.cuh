@@ -37,21 +37,6 @@ INLINE To converted(From x) { return Traits<To>::make(realPart(x), imaginaryPart
 template <class T>
 using Double = std::conditional_t<std::is_same_v<T, Real<T>>, double, Complex<double>>;
 
-// awaitAll reads each pending x[k] again from where(k), until the warp has none left.
-template <class T, int K, class Where>
-INLINE void awaitAll(T (&x)[K], Where where) {
-  for (;;) {
-    bool waiting[K], any = false;
-#pragma unroll
-    for (int k = 0; k < K; k++) any |= waiting[k] = pending(x[k]);
-    if (!__any_sync(kWholeWarp, any)) return;
-#pragma unroll
-    for (int k = 0; k < K; k++) {
-      if (waiting[k]) x[k] = peek(where(k));
-    }
-  }
-}
-
 // nextTicket hands out 0, 1, 2 and so on, from a counter that starts as all one bits. The whole thread
 // block must call it.
 INLINE unsigned nextTicket(unsigned* counter) {
