@@ -24,56 +24,48 @@ struct TileGroup {
   // tileOf returns a panel's row of tiles. Those past the last repeat it.
   INLINE int tileOf(int panel) const { return min(lastTile, panel < kRows ? task.row + panel : task.column + panel - kRows); }
 
-  // at returns an element's place in a stage. What is adjacent in global memory stays so, and lanes meet in no bank.
-  template <bool kByRows>
-  static INLINE int at(int i, int k) { return kByRows ? (k / kRun * 32 * kPanels + i) * kRun + k % kRun : k * kLead + i; }
+  // at returns an element's place in a stage, where the lanes meet in no bank.
+  static INLINE int at(int i, int k) { return k * kLead + i; }
 
-  // fetch starts to load a stage. A warp takes whole panels.
-  template <bool kByRows, bool kInPackets>
+  // fetch starts to load a stage. A warp takes whole panels, kDown rows and kAcross columns at a time.
+  template <int kDown, int kAcross>
   INLINE void fetch(T* stage, int k0) const {
-    constexpr int kSize = kInPackets ? kPacket : 1, kAcross = (kByRows ? kDepth : 32) / kSize, kLines = 32 / kAcross;
-    const int along = lane % kAcross * kSize, line = lane / kAcross, i = kByRows ? line : along, k = kByRows ? along : line;
+    constexpr bool kByRows = kDown < 32;
+    constexpr int kSize = kDown * kAcross / 32;  // a lane's elements
+    const int i = kByRows ? lane / kAcross : lane * kSize % 32, k = kByRows ? lane % kAcross : lane * kSize / 32;
 #pragma unroll
     for (int round = 0; round * kWarps < kPanels; round++) {
       const int panel = round * kWarps + warp;
       if (panel >= kPanels) break;
       const T* from = &matrix.l(matrix.start(tileOf(panel)) + i, k0 + k);
-      T* to = stage + at<kByRows>(32 * panel + i, k);
+      T* to = stage + at(32 * panel + i, k);
 #pragma unroll
-      for (int ahead = 0; ahead < (kByRows ? 32 : kDepth); ahead += kLines) {
-        __pipeline_memcpy_async(to + (kByRows ? at<true>(ahead, 0) : at<false>(0, ahead)), from, kSize * sizeof(T));
-        from += kLines * matrix.l.lead();
+      for (int down = 0; down < 32; down += kDown) {
+#pragma unroll
+        for (int across = 0; across < kDepth; across += kAcross) {
+          __pipeline_memcpy_async(to + at(down, across), kByRows ? from + across : from, kSize * sizeof(T));
+          if (!kByRows) from += kAcross * matrix.l.lead();
+        }
+        from += kDown * matrix.l.lead();
       }
     }
   }
 
-  template <bool kByRows>
   INLINE void addStage(Sum& sum, const T* stage) const {
-    const int k = Sum::t() * kPacket;
-    const T* left = stage + at<kByRows>(32 * (warp % kRows) + Sum::g(), k);
-    const T* right = stage + at<kByRows>(32 * (kRows + warp / kRows) + Sum::g(), k);
+    const T* left = stage + at(32 * (warp % kRows) + Sum::g(), Sum::t() * kPacket);
+    const T* right = stage + at(32 * (kRows + warp / kRows) + Sum::g(), Sum::t() * kPacket);
 #pragma unroll
     for (int run = 0; run < kDepth; run += kRun) {
-      Packet<T> a[4], b[4];
-      auto read = [&](const T* from, int r) {
-        Packet<T> packet;
 #pragma unroll
-        for (int s = 0; s < kPacket; s++) packet.x[s] = from[at<false>(8 * r, run + s)];
-        return kByRows ? Packet<T>::at(from + at<true>(8 * r, run)) : packet;
-      };
+      for (int k = run; k < run + kPacket; k++) {
+        const typename Sum::Left now({left[at(0, k)], left[at(8, k)], left[at(16, k)], left[at(24, k)]});
 #pragma unroll
-      for (int r = 0; r < 4; r++) a[r] = read(left, r), b[r] = read(right, r);
-#pragma unroll
-      for (int s = 0; s < kPacket; s++) {
-        const typename Sum::Left now({a[0].x[s], a[1].x[s], a[2].x[s], a[3].x[s]});
-#pragma unroll
-        for (int c = 0; c < 4; c++) sum.add(c, now, conjugate(b[c].x[s]));
+        for (int c = 0; c < 4; c++) sum.add(c, now, conjugate(right[at(8 * c, k)]));
       }
     }
   }
 
   // addColumns sums the share of some finished columns. Its loads run a few stages ahead.
-  template <bool kByRows>
   INLINE void addColumns(Sum& sum, int from, int to) const {
     const bool inPackets = (size_t(&matrix.l(matrix.start(1), from)) | matrix.l.lead() * sizeof(T)) % 16 == 0;
     auto stageOf = [&](int k) { return dynamicShared<T>() + unsigned(k - from) / kDepth % kStages * kStage; };
@@ -81,11 +73,12 @@ struct TileGroup {
     for (int k = from - (kStages - 1) * kDepth; k < to; k += kDepth) {
       __pipeline_wait_prior(kStages - 2);
       __syncthreads();
+      if (k >= from) addStage(sum, stageOf(k));
       if (const int ahead = k + (kStages - 1) * kDepth; ahead < to) {
-        inPackets ? fetch<kByRows, true>(stageOf(ahead), ahead) : fetch<kByRows, false>(stageOf(ahead), ahead);
+        T* stage = stageOf(ahead);
+        matrix.l.byRows() ? fetch<4, 8>(stage, ahead) : inPackets ? fetch<32, kPacket>(stage, ahead) : fetch<32, 1>(stage, ahead);
       }
       __pipeline_commit();
-      if (k >= from) addStage<kByRows>(sum, stageOf(k));
     }
   }
 
@@ -112,7 +105,7 @@ struct TileGroup {
     if (hasTile && left > 0) matrix.addLeft(sum, i0, j0, 0, 0, matrix.start(1));
     for (int k = matrix.start(1), end; k < left; k = end) {
       end = min(left, awaitColumns(k));
-      matrix.l.byRows() ? addColumns<true>(sum, k, end) : addColumns<false>(sum, k, end);
+      addColumns(sum, k, end);
     }
     __syncthreads();
     if (!hasTile) return;
