@@ -7,6 +7,12 @@
 
 #include "system.cuh"
 
+// stepped is p + count·step in one instruction.
+template <class T>
+INLINE const T* stepped(const T* p, unsigned count, unsigned step) {
+  return reinterpret_cast<const T*>(reinterpret_cast<const char*>(p) + size_t(count) * unsigned(step * sizeof(T)));
+}
+
 // Sums are of type S.
 template <class T, class S>
 struct Product {
@@ -23,7 +29,6 @@ struct Product {
 
   // share returns a slice's part of the sum for row r of the blocks in [from, to). Past their end it loads the last
   // again, since the compiler would have loads with conditions wait for each other. The whole warp must call it.
-  template <bool kKeepsColumn>
   INLINE S share(int from, int to, int r, Walk walk) const {
     const int size = a.size;
     S sum = {};
@@ -41,7 +46,7 @@ struct Product {
         values[u] = readOnce(elements + (block * size + c) * size);
         count += ahead <= last;
         ahead += walk.blocksOn;
-        if (!kKeepsColumn && (c += walk.columnsOn) >= size) c -= size, ahead++;
+        if ((c += walk.columnsOn) >= size) c -= size, ahead++;
       }
       __syncwarp();  // or the compiler would put loads off
       // The elements past the order are zero.
@@ -57,6 +62,42 @@ struct Product {
     return sum;
   }
 
+  // shareOfColumn is share for a walk that keeps its column, in fewer instructions.
+  INLINE S shareOfColumn(int from, int to, int r, Walk walk) const {
+    const int size = a.size;
+    const unsigned overStep = 65536 / walk.blocksOn + 1;  // exact as a reciprocal, for up to a round's blocks
+    S sum = {};
+#pragma unroll 1
+    for (int k = from + walk.block; __any_sync(kWholeWarp, k < to); k = min(k + kProductLoads * walk.blocksOn, to)) {
+      const unsigned first = k < to ? k : 0, left = min(max(to - k, 0), 32 * kProductLoads);
+      const unsigned steps = (left + walk.blocksOn - 1) * overStep >> 16, lastStep = max(steps, 1u) - 1;
+      const int* const blocks = inGlobal(a.colIdx + first);
+      const T* const elements = inGlobal(stepped(a.values + (walk.column * size + r), first, size * size));
+      T values[kProductLoads], unknowns[kProductLoads];
+      int blockColumns[kProductLoads];
+#pragma unroll
+      for (unsigned u = 0; u < kProductLoads; u++) blockColumns[u] = __ldg(stepped(blocks, min(u, lastStep), walk.blocksOn));
+#pragma unroll
+      for (unsigned u = 0; u < kProductLoads; u++) values[u] = readOnce(stepped(elements, min(u, lastStep), walk.blocksOn * size * size));
+      __syncwarp();
+#pragma unroll
+      for (int u = 0; u < kProductLoads; u++) unknowns[u] = x[unsigned(min(blockColumns[u] * size + walk.column, a.order - 1))];
+      __syncwarp();
+#pragma unroll
+      for (int u = 0; u < kProductLoads; u++) {
+        if (u < steps) sum = addMul(sum, converted<S>(values[u]), converted<S>(unknowns[u]));
+      }
+    }
+    return sum;
+  }
+
+  // expect has the cache fetch the start of the blocks in [from, to), a line for each lane of a team.
+  INLINE void expect(int from, int to, int lane) const {
+    const unsigned elements = a.size * a.size, offset = lane * (128 / sizeof(T));
+    if (offset < (to - from) * elements) prefetch(stepped(a.values + offset, from, elements));
+    if (lane == 0 && from < to) prefetch(a.colIdx + from);
+  }
+
   INLINE void store(int i, S sum) const { y[i] = converted<T>(b ? add(converted<S>(b[i]), negate(sum)) : sum); }
 
   // A Seat is a lane's row r of a block row, which is -1 if it has none, and that row's blocks.
@@ -68,7 +109,7 @@ struct Product {
   template <bool kKeepsColumn>
   INLINE void byTeams(unsigned block, int turns, int slices, int longRow) const {
     const int lane = threadIdx.x % 32, slot = lane / strip, member = slot / slices, slice = slot % slices;
-    const unsigned teams = 32 / (strip * slices), strips = (a.size + 31) / 32, inTurn = kThreads / 32 * teams;
+    const unsigned teams = 32 / (strip * slices), strips = kKeepsColumn ? 1 : (a.size + 31) / 32, inTurn = kThreads / 32 * teams;
     auto seatIn = [&](unsigned team) {
       const int row = strips == 1 ? team : team / strips, r = (team - row * strips) * 32 + lane % strip;
       if (member >= teams || row >= a.rows || r >= a.height(row)) return Seat{-1};
@@ -76,13 +117,17 @@ struct Product {
     };
     unsigned team = block * turns * inTurn + threadIdx.x / 32 * teams + member;
     const Walk walk(slice, slices, a.size);
+    // Moved on by a turn's blocks on average, the teams' rows cover the next turn's, wherever those begin.
+    const unsigned blocks = a.rowPtr[a.rows], inNextTurn = fminf(float(blocks) / a.rows * inTurn, blocks);
     Seat coming = seatIn(team);
 #pragma unroll 1
     for (int turn = 1; turn <= turns; turn++) {
       const Seat me = coming;
       if (turn < turns) coming = seatIn(team += inTurn);
       const bool active = me.row >= 0 && me.to - me.from <= longRow;
-      S sum = share<kKeepsColumn>(me.from, active ? me.to : me.from, me.r, walk);
+      const int to = active ? me.to : me.from;
+      if (kKeepsColumn && turn < turns) expect(min(me.from + inNextTurn, blocks), min(to + inNextTurn, blocks), slice * strip + me.r);
+      S sum = kKeepsColumn ? shareOfColumn(me.from, to, me.r, walk) : share(me.from, to, me.r, walk);
       for (int d = 1; d < slices; d *= 2) {
         if (const S other = fromLane(sum, lane + d * strip); slice + d < slices) sum = add(sum, other);
       }
@@ -94,7 +139,7 @@ struct Product {
   INLINE void byThreadBlock(int row) const {
     __shared__ S shares[kThreads];
     const int slices = kThreads / strip, slice = threadIdx.x / strip;
-    shares[threadIdx.x] = share<false>(a.rowPtr[row], a.rowPtr[row + (slice < slices)], threadIdx.x % strip, {slice, slices, a.size});
+    shares[threadIdx.x] = share(a.rowPtr[row], a.rowPtr[row + (slice < slices)], threadIdx.x % strip, {slice, slices, a.size});
     __syncthreads();
     if (threadIdx.x >= a.height(row)) return;
     S sum = {};
