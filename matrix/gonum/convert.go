@@ -34,6 +34,9 @@ func convertParts[To, From part, T, E matrix.Scalar](dst *window[T], src *storag
 	for ; fromParts == 1 && across == 1 && j+4 <= dst.cols; j += 4 {
 		convertRows(to[j*lead:], from[j:], height, lead, toParts, down)
 	}
+	for ; fromParts == 2 && across == 2 && j+4 <= dst.cols; j += 4 {
+		convertPairRows(to[j*lead:], from[2*j:], height, lead, down)
+	}
 	for ; j < dst.cols; j++ {
 		column := to[j*lead:][:height]
 		if fromParts == 2 {
@@ -52,6 +55,16 @@ func convertRows[To, From part](to []To, from []From, height, lead, step, stride
 	for i, e := uint(0), 0; i < uint(len(a)); i, e = i+uint(step), e+stride {
 		row := from[e : e+4 : e+4]
 		a[i], b[i], c[i], d[i] = To(row[0]), To(row[1]), To(row[2]), To(row[3])
+	}
+}
+
+// convertPairRows is convertRows for complex rows.
+func convertPairRows[To, From part](to []To, from []From, height, lead, stride int) {
+	a, b, c, d := to[:height], to[lead:][:height], to[2*lead:][:height], to[3*lead:][:height]
+	for i, e := 1, 0; i < len(a); i, e = i+2, e+stride {
+		row := from[e : e+8 : e+8]
+		a[i-1], a[i], b[i-1], b[i] = To(row[0]), To(row[1]), To(row[2]), To(row[3])
+		c[i-1], c[i], d[i-1], d[i] = To(row[4]), To(row[5]), To(row[6]), To(row[7])
 	}
 }
 
