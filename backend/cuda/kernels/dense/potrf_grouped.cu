@@ -3,7 +3,6 @@
 // A task is a group of neighbouring tiles, with a warp for each. Together they sum the products of the columns left of
 // the group, which pass through shared memory and so are loaded once. Each warp then finishes its tile alone.
 
-#include "fragment.cuh"
 #include "potrf_task.cuh"
 
 template <class T, int kRows, int kColumns>
