@@ -61,7 +61,7 @@ func (p *planner) blockShared(n int) int {
 // gridWork is the workspace of GridElimination.
 func (p *planner) gridWork(n int) int {
 	const offerBytes = 32
-	return roundUp(2*ceilDiv(n, warpSize)*offerBytes+(n+16)*(n+2*constant("kPanel")+1)*p.Size()+(2*n+1)*4, alignment)
+	return roundUp(2*ceilDiv(n, warpSize)*offerBytes+(n+16)*(n+4*constant("kPanel")+1)*p.Size()+(2*n+1)*4, alignment)
 }
 
 func (p *planner) eliminateGrid(b batch, goal elimination) {
@@ -82,20 +82,30 @@ func (p *planner) eliminateGrid(b batch, goal elimination) {
 
 	steps, together := p.kernel("eliminate_grid", "eliminate_steps"), driver.Shape{Threads: threads, Cooperative: true}
 	together.Blocks = min(matrices*bands, p.job.Capacity(steps, together))
-	meetings := p.counters(ceilDiv(n, width))
+
+	columnsAfter := func(first int) int {
+		if goal == toFactors {
+			return max(0, n-first-width)
+		}
+		return n
+	}
+	panel := func(first int) {
+		if first >= n {
+			return
+		}
+		search(bands, first)
+		p.launch(steps, together, args, integers(int(goal), bands, first, min(n, first+width), matrices*bands))
+		rows(ceilDiv(columnsAfter(first), warpSize), first)
+	}
+	squares := func(length int) int { return ceilDiv(length, 2*warpSize) }
 
 	stage("begin", threads)(bands, 0)
-	for first := 0; first < n; first += width {
-		end := min(n, first+width)
-		search(bands, first)
-		p.launch(steps, together, args, integers(int(goal), bands, first, end, matrices*bands), []argument{meetings})
-		meetings.value += 4
-		columns := n
-		if goal == toFactors {
-			columns -= end
-		}
-		rows(ceilDiv(columns, warpSize), first)
-		update(ceilDiv(n, 2*warpSize)*ceilDiv(columns, 2*warpSize), first)
+	for first := 0; first < n; first += 2 * width {
+		second := first + width
+		panel(first)
+		update(squares(n), first)
+		panel(second)
+		update(squares(n)*squares(columnsAfter(second)), second)
 	}
 	stage("finish", threads)(bands, 0)
 }

@@ -122,6 +122,24 @@ func largeCholesky(t *testing.T, be backend.Backend) {
 	}
 }
 
+// On a GPU these share launches. They end in the first or the second panel of a pair, and the largest takes several strips of rows.
+func TestLargeElimination(t *testing.T) {
+	run(t, largeElimination[float32], largeElimination[float64], largeElimination[complex64], largeElimination[complex128])
+}
+
+func largeElimination[T matrix.Scalar](t *testing.T, be backend.Backend) {
+	orders := reach(be, []int{530, 600}, nil, []int{576, 640, 641})
+	if !scalar.IsComplex[T]() {
+		orders = append(orders, reach(be, nil, nil, []int{2130})...)
+	}
+	for _, op := range []operation{named("invert"), named("lu")} {
+		problems := pose(t, op, 1, randomMatrices[T](op.kind, orders)...)
+		answers := checked(t, be, op, problems...)
+		wantInfos(t, answers)
+		wantSame(t, "alone", attempt(t, be, op, extras{}, problems[0]), answers[:1])
+	}
+}
+
 func TestFailuresInLatePanels(t *testing.T) {
 	run(t, lateFailures[float32], lateFailures[float64], lateFailures[complex64], lateFailures[complex128])
 }

@@ -4,6 +4,12 @@
 // One cooperative launch finds a panel's steps, with a barrier across the grid after each. The next
 // brings the panel's pivot rows up to date, and a third subtracts their product from the rest, on the
 // tensor cores. It all runs on a copy, which the last launch permutes into the result.
+//
+// Panels come in pairs, which halves the passes over the matrix: the first of a pair updates only the
+// second, and then both together update the rest.
+
+#include <cooperative_groups.h>
+#include <cuda_pipeline.h>
 
 #include "batch.cuh"
 #include "pivot.cuh"
@@ -23,15 +29,16 @@ struct GridElimination {
   const bool invert;
   const int k;  // the step; after a panel, its first
   const int n = batch.n, bands = ceilDiv(n, 32), first = k & -kPanel, end = min(n, first + kPanel);
+  const int earlier = k & kPanel;  // steps of the pair that come before this panel
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
   const int lead = ((n + 7) & -16) + 8;  // an odd number of eights, so that columns are aligned but fall in different sets of the caches
 
   // Workspace, which gridWork in eliminate.go sizes:
   Offer* const offers = reinterpret_cast<Offer*>(batch.work(m));  // for even and odd steps
   T* const work = reinterpret_cast<T*>(offers + 2 * bands);
-  T* const multipliers = work + size_t(lead) * n;  // n×kPanel; zero for the rows that a step leaves alone
-  T* const upper = multipliers + lead * kPanel; // kPanel×n, row-major: the pivot rows at their steps, negated
-  T* const overPivots = upper + lead * kPanel;
+  T* const multipliers = work + size_t(lead) * n;  // a column for each step of a pair; zero for the rows that it leaves alone
+  T* const upper = multipliers + lead * 2 * kPanel;  // row-major: the pair's pivot rows at their steps, negated
+  T* const overPivots = upper + lead * 2 * kPanel;
   int *const positions = reinterpret_cast<int*>(overPivots + n), *const rowOfStep = positions + n, *const info = rowOfStep + n;
 
   INLINE T& at(int i, int j) const { return work[unsigned(j) * lead + i]; }
@@ -103,7 +110,7 @@ struct GridElimination {
     if (warp != 0) return;
     if (k + 1 < end) offer(k + 1, v[0], position);
     if (!inside) return;
-    positions[i] = position, multipliers[(k - first) * lead + i] = multiplier;
+    positions[i] = position, multipliers[(earlier + k - first) * lead + i] = multiplier;
     at(i, k) = invert ? fromReal<T>(position == k) : changes ? multiplier : x;
     if (position != k) return;
     rowOfStep[k] = i, overPivots[k] = d.reciprocal();
@@ -111,7 +118,7 @@ struct GridElimination {
     if (*info == 0 && !usablePivot(pivot)) *info = k + 1;
   }
 
-  // rows does the panel's steps to its own pivot rows. A thread block owns a band of columns, and each
+  // rows does the pair's steps to the panel's pivot rows. A thread block owns a band of columns, and each
   // warp eight of the rows.
   INLINE void rows() const {
     static_assert(kPanel == 8 * kThreads / 32);
@@ -122,40 +129,78 @@ struct GridElimination {
     for (int r = 0; r < 8; r++) v[r] = at(rowOfStep[min(end - 1, first + 8 * warp + r)], min(j, n - 1));
     __shared__ T finished[kPanel][32], ofWarps[kThreads / 32][8][8];
     T(&among)[8][8] = ofWarps[warp];  // eight steps' multipliers in the warp's rows, which are read a turn ahead
+    if (earlier) {
+#pragma unroll
+      for (int r = 8 * warp; r < 8 * warp + 8; r++) {
+        T* const u = upper + (r * lead + j);
+        if (first <= j && j < end) *u = T{};  // the panel's own columns have had those steps
+        finished[r][lane] = j < n ? negate(*u) : T{};
+      }
+    }
     const T* const ofLane = multipliers + (lane / 8 * lead + rowOfStep[min(end - 1, first + 8 * warp + lane % 8)]);
     T coming[2] = {ofLane[0], ofLane[4 * lead]};
+    const int own = earlier + 8 * warp;
 #pragma unroll 1
-    for (int k0 = 0; k0 < kPanel; k0 += 8) {
+    for (int k0 = 0; k0 < earlier + kPanel; k0 += 8) {
       __syncwarp();
       among[lane / 8][lane % 8] = coming[0], among[4 + lane / 8][lane % 8] = coming[1];
-      if (k0 < 8 * warp) coming[0] = ofLane[(k0 + 8) * lead], coming[1] = ofLane[(k0 + 12) * lead];
+      if (k0 < own) coming[0] = ofLane[(k0 + 8) * lead], coming[1] = ofLane[(k0 + 12) * lead];
       __syncwarp();
-      if (k0 == 8 * warp) {
+      if (k0 == own) {
 #pragma unroll
         for (int r = 0; r < 8; r++) {
 #pragma unroll
           for (int e = 0; e < r; e++) v[r] = subMul(v[r], among[e][r], v[e]);
-          finished[k0 + r][lane] = v[r];
-          if (j < n) upper[(k0 + r) * lead + j] = k0 + r < width ? negate(v[r]) : T{};
+          finished[8 * warp + r][lane] = v[r];
+          if (j < n) upper[(k0 + r) * lead + j] = 8 * warp + r < width ? negate(v[r]) : T{};
         }
       }
       __syncthreads();
-      if (k0 >= 8 * warp) continue;
+      if (k0 >= own) continue;
 #pragma unroll
-      for (int e = 0; e < 64; e++) v[e % 8] = subMul(v[e % 8], among[e / 8][e % 8], finished[k0 + e / 8][lane]);
+      for (int e = 0; e < 64; e++) v[e % 8] = subMul(v[e % 8], among[e / 8][e % 8], finished[k0 % kPanel + e / 8][lane]);
     }
   }
 
-  // update gives each of four warps a tile, which comes to the L2 cache during the product.
+  // update shares out squares of order 64, a strip of rows at a time, so that the strip's multipliers stay in the L2 cache.
+  // A matrix that ends in the first panel of a pair has an empty second one.
   INLINE void update() const {
-    const int down = ceilDiv(n, 64), i0 = part % down * 64 + warp % 2 * 32, j0 = firstUpdated() + part / down * 64 + warp / 2 * 32;
-    if (k >= n || i0 >= n || j0 >= n) return;
-    Tile<T, 4, W> tile = {};
+    constexpr int kStrip = 32;  // squares
+    static_assert(kPanel == 64);
+    const int begin = earlier ? firstUpdated() : end, columns = earlier ? n - begin : min(n - begin, kPanel);
+    const int down = ceilDiv(n, 64), across = ceilDiv(columns, 64), depth = end - (first - earlier);
+    if (depth <= 0 || part >= down * across) return;
+    const int above = part / (kStrip * across) * kStrip, height = min(kStrip, down - above), inStrip = part - above * across;
+    updateSquare(64 * (above + inStrip % height), begin + 64 * (inStrip / height), depth);
+  }
+
+  // updateSquare gives each of four warps a tile, which comes to the L2 cache during the product. The operands pass through
+  // two stages in shared memory. The rows of `upper` past the end of a narrow panel are zero.
+  INLINE void updateSquare(int top, int left, int depth) const {
+    using Sum = Tile<T, 4, W>;
+    constexpr int kPacket = Sum::kPacket, kDepth = 8 * kPacket, kLead = 128 + (kPacket < 2 ? 2 : kPacket);
+    __shared__ alignas(16) T stages[2][kDepth][kLead];  // for each step, 64 multipliers and 64 elements of its pivot row
+    const int along = threadIdx.x * kPacket % 128, step = threadIdx.x * kPacket / 128;
+    const T* const operand = (along < 64 ? multipliers + top : upper + left - 64) + along;
+    auto fetch = [&](int k0) {
+#pragma unroll
+      for (int e = 0; e < kDepth; e += kPacket) __pipeline_memcpy_async(&stages[k0 / kDepth % 2][step + e][along], operand + (k0 + step + e) * lead, 16);
+      __pipeline_commit();
+    };
+    fetch(0);
+
+    const int i0 = top + warp % 2 * 32, j0 = left + warp / 2 * 32;
 #pragma unroll
     for (int e = 0; e < 32; e += 128 / sizeof(T)) prefetch(&at(min(n - 1, i0 + e), min(n - 1, j0 + lane)));
-    // In a narrow last panel, the rows of `upper` past its end are zero.
-    tile.template addProduct<false>({multipliers + i0, n - 1 - i0, 1, unsigned(lead)}, {upper + j0, n - 1 - j0, 1, unsigned(lead)},
-                                    (end - first + 15) & -16, [](int) {});
+    Sum tile = {};
+#pragma unroll 1
+    for (int k0 = 0; k0 < depth; k0 += kDepth) {
+      __pipeline_wait_prior(0);
+      __syncthreads();
+      if (k0 + kDepth < depth) fetch(k0 + kDepth);
+      const T* const stage = stages[k0 / kDepth % 2][0];
+      tile.template addStaged<false, kDepth, kLead>(stage + (i0 - top), stage + 64 + (j0 - left));
+    }
     tile.forEach([&](int c, int r, int e) { tile.set(c, r, e, add(tile.get(c, r, e), at(min(n - 1, i0 + tile.row(r)), min(n - 1, j0 + tile.column(c, e))))); });
     tile.forEach([&](int c, int r, int e) {
       const int i = i0 + tile.row(r), j = j0 + tile.column(c, e);
@@ -173,24 +218,12 @@ struct GridElimination {
   }
 };
 
-// meetGrid is a barrier for all the thread blocks of a cooperative launch. The count starts at zero, and
-// this is the caller's nth meeting.
-INLINE void meetGrid(int* count, int nth) {
-  __syncthreads();
-  if (threadIdx.x == 0) {
-    __threadfence();
-    atomicAdd(count, 1);
-    while (acquire(count) < nth * gridDim.x) {}
-  }
-  __syncthreads();
-}
-
 // findSteps finds those of the panel from column `first` to `end`. The thread blocks share out all matrices' parts.
 template <class T>
-INLINE void findSteps(const Table<T>& table, bool invert, unsigned parts, int first, int end, unsigned units, int* meetings) {
+INLINE void findSteps(const Table<T>& table, bool invert, unsigned parts, int first, int end, unsigned units) {
 #pragma unroll 1
   for (int k = first; k < end; k++) {
-    if (k > first) meetGrid(meetings, k - first);
+    if (k > first) cooperative_groups::this_grid().sync();
 #pragma unroll 1
     for (unsigned unit = blockIdx.x; unit < units; unit += gridDim.x) {
       if (unit != blockIdx.x) __syncthreads();
@@ -207,13 +240,14 @@ INLINE void findSteps(const Table<T>& table, bool invert, unsigned parts, int fi
     GridElimination<type_##t, W>{place.batch, place.unit, int(blockIdx.x % parts), invert != 0, k}.stage();           \
   }
 #define STAGE(t, stage, ...) KERNEL(eliminate_##stage##_##t, t, TensorSum<type_##t>, stage, __VA_ARGS__)
-#define STEPS(t)                                                                                                                \
-  extern "C" __global__ void __launch_bounds__(kThreads, 2)                                                                     \
-      eliminate_steps_##t(TABLE_PARAMETERS(t), int invert, unsigned parts, int first, int end, unsigned units, int* meetings) { \
-    findSteps(TABLE(t), invert != 0, parts, first, end, units, meetings);                                                       \
+#define STEPS(t)                                                                                                 \
+  extern "C" __global__ void __launch_bounds__(kThreads, sizeof(type_##t) == 16 ? 2 : 3)                         \
+      eliminate_steps_##t(TABLE_PARAMETERS(t), int invert, unsigned parts, int first, int end, unsigned units) { \
+    findSteps(TABLE(t), invert != 0, parts, first, end, units);                                                  \
   }
-#define STAGES(t) \
-  STAGE(t, begin, kThreads) STAGE(t, search, 32) STEPS(t) STAGE(t, rows, kThreads) STAGE(t, update, 128) STAGE(t, finish, kThreads)
+#define STAGES(t)                                                                  \
+  STAGE(t, begin, kThreads) STAGE(t, search, 32) STEPS(t) STAGE(t, rows, kThreads) \
+  STAGE(t, update, 128, (Tile<type_##t, 4>::kComplex ? 2 : 4)) STAGE(t, finish, kThreads)
 STAGES(s) STAGES(d) STAGES(c) STAGES(z)
 KERNEL(eliminate_update_s_fp32, s, float, update, 128)
 KERNEL(eliminate_update_c_fp32, c, float, update, 128)

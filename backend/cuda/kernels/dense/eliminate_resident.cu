@@ -220,13 +220,8 @@ struct ResidentElimination {
     }
   }
 
-  // info returns the first step, from 1, whose pivot is not usable, or 0.
   INLINE int info() const {
-    unsigned fromEnd = 0;
-#pragma unroll
-    for (int r = R - 1; r >= 0; r--) fromEnd = row(r) < n && !usablePivot(record.pivots[row(r)]) ? n - row(r) : fromEnd;
-    fromEnd = groupMax<32>(fromEnd);
-    return fromEnd == 0 ? 0 : n - fromEnd + 1;
+    return firstBadStep<T, 32, R>(n, [&](int r) { return record.pivots[row(r)]; });
   }
 
   // store writes element(i, j) to the result. It first asks for ofRow(i) and ofColumn(j).

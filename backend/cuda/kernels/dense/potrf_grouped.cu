@@ -13,7 +13,7 @@ struct TileGroup {
   // A stage has kDepth columns of the factor, in the rows of the group and then in those that mirror its columns.
   // Stages take the place of the warps' tiles.
   static constexpr int kStages = 4, kDepth = 16, kPanels = kRows + kColumns, kWarps = kRows * kColumns;
-  static constexpr int kPacket = Sum::kPacket, kRun = 4 * Sum::kSteps, kLead = 32 * kPanels + kPacket, kStage = kDepth * kLead;
+  static constexpr int kPacket = Sum::kPacket, kLead = 32 * kPanels + kPacket, kStage = kDepth * kLead;
   static_assert(kStages * kStage <= kWarps * 64 * Factor::kLead && kRows >= kColumns && kPacket == Sum::kSteps);
 
   const Factor& matrix;
@@ -51,17 +51,7 @@ struct TileGroup {
   }
 
   INLINE void addStage(Sum& sum, const T* stage) const {
-    const T* left = stage + at(32 * (warp % kRows) + Sum::g(), Sum::t() * kPacket);
-    const T* right = stage + at(32 * (kRows + warp / kRows) + Sum::g(), Sum::t() * kPacket);
-#pragma unroll
-    for (int run = 0; run < kDepth; run += kRun) {
-#pragma unroll
-      for (int k = run; k < run + kPacket; k++) {
-        const typename Sum::Left now({left[at(0, k)], left[at(8, k)], left[at(16, k)], left[at(24, k)]});
-#pragma unroll
-        for (int c = 0; c < 4; c++) sum.add(c, now, conjugate(right[at(8 * c, k)]));
-      }
-    }
+    sum.template addStaged<true, kDepth, kLead>(stage + 32 * (warp % kRows), stage + 32 * (kRows + warp / kRows));
   }
 
   // addColumns sums the share of some finished columns. Its loads run a few stages ahead.

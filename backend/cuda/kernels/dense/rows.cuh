@@ -60,6 +60,19 @@ struct Rows {
   }
 };
 
+// firstBadStep returns the first step, from 1, whose pivot is not usable, or 0. pivot(r) is that of the lane's row r.
+template <class T, int G, int R, class Pivot>
+INLINE int firstBadStep(int n, Pivot pivot) {
+  unsigned fromEnd = 0;
+#pragma unroll
+  for (int r = R - 1; r >= 0; r--) {
+    const int step = Rows<T, G, R>::row(r);
+    fromEnd = step < n && !usablePivot(pivot(r)) ? n - step : fromEnd;
+  }
+  fromEnd = groupMax<G>(fromEnd);
+  return fromEnd == 0 ? 0 : n - fromEnd + 1;
+}
+
 // Factors are L and U in shared memory, column-major, in the rows that they began in.
 template <class T, int G, int R>
 struct RowFactors {
@@ -79,13 +92,8 @@ struct RowFactors {
 
   INLINE T pivot(int r) const { return line[r][min(row(r), n - 1) * lead]; }
 
-  // info returns the first step, from 1, whose pivot is not usable, or 0.
   INLINE int info() const {
-    unsigned fromEnd = 0;
-#pragma unroll
-    for (int r = R - 1; r >= 0; r--) fromEnd = row(r) < n && !usablePivot(pivot(r)) ? n - row(r) : fromEnd;
-    fromEnd = groupMax<G>(fromEnd);
-    return fromEnd == 0 ? 0 : n - fromEnd + 1;
+    return firstBadStep<T, G, R>(n, [&](int r) { return pivot(r); });
   }
 
   // solve turns the lane's elements of the interchanged right-hand side into those of the solution.

@@ -137,6 +137,19 @@ struct Tile {
     }
   }
 
+  // addStaged is addProduct for operands in shared memory, with A(i, k) at a[k·kLead + i] and B(k, j) at b[k·kLead + j].
+  template <bool kConjugate, int kDepth, int kLead>
+  INLINE void addStaged(const T* a, const T* b) {
+    const int first = t() * kPacket * kLead + g();
+#pragma unroll
+    for (int s = 0; s < kDepth / 4; s++) {
+      const int at = first + (s / kPacket * 4 * kPacket + s % kPacket) * kLead;
+      const Left now({a[at], a[at + 8], a[at + 16], a[at + 24]});
+#pragma unroll
+      for (int c = 0; c < C; c++) add(c, now, kConjugate ? conjugate(b[at + 8 * c]) : b[at + 8 * c]);
+    }
+  }
+
   template <bool kConjugate, bool kInPackets, class Passing>
   INLINE void addSteps(Operand a, Operand b, int depth, Passing passing) {
 #pragma unroll 1
