@@ -59,7 +59,9 @@ struct BlockElimination {
   int position = row, interchange = 0;  // the latter is where the row stood before its step
   int stepOfRow[4] = {kNever, kNever, kNever, kNever};  // of the tile's rows
   static constexpr int kNever = 1 << 20;
-  static constexpr int kStepsAhead = 24;  // between those that a warp applies and those that it prefetches
+  // Steps between those that a warp applies and those that it prefetches. What all the warps have on its way must
+  // fit the L2 cache, or it is read twice; narrow panels mean more warps.
+  static constexpr int kStepsAhead = sizeof(T) < 16 || C == 4 ? 24 : C == 3 ? 16 : kNever;
 
   // Warps past the last row only keep the barriers company.
   INLINE bool busy() const { return top < n; }
