@@ -56,7 +56,7 @@ def every_form(a, b):
     return factor, info, gpumat.solve_ex(a, b)[0], gpumat.inv_ex(a)[0], *others
 
 
-@pytest.mark.parametrize("n", [8, 70])
+@pytest.mark.parametrize("n", [8, 70, 600])
 def test_torch_graph(kind_named, n):
     cuda = kind_named("torch-cuda")
     a, b = cuda.put(dominant((5,), n, "float32")), cuda.put(uniform((n, 1), "float32"))
